@@ -1,0 +1,31 @@
+# A later group may choose an earlier one's default: a dataset picks its protocol and embedder.
+defaults:
+  - protocol: open_set
+  - embedder: sites
+  - model: bzsl
+  - dataset: simulated
+  - trainer: default
+  - _self_
+  - experiment: null
+  - sweep: null
+  - override hydra/hydra_logging: none
+  - override hydra/job_logging: none
+
+seed: 0 # of training; the split has protocol.seed
+name: null # of the MLflow run; null describes the job
+export_scores: false # write scores.npz, queries × candidates, for a tested job
+
+tracking:
+  uri: null # null is multirun_outputs/mlflow.db
+  experiment: null # null is the dataset's name
+
+cache:
+  dir: multirun_outputs/cache # null keeps nothing
+  max_gb: 4
+
+hydra:
+  output_subdir: null # each job saves its own .hydra/, resolved and without passwords
+  run:
+    dir: multirun_outputs/${now:%Y-%m-%d}/${now:%H-%M-%S.%f}
+  sweep:
+    dir: multirun_outputs/${now:%Y-%m-%d}/${now:%H-%M-%S.%f}

@@ -1,0 +1,10 @@
+# @package _global_
+defaults:
+  - override /protocol: auto
+  - override /embedder: features
+
+dataset:
+  _target_: zslab.data.features.FeatureFile
+  path: ???
+  unseen_classes: null # a file with a class name on each line; null draws them
+  validation_classes: null # likewise, among the seen classes

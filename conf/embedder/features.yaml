@@ -1,0 +1,3 @@
+_target_: zslab.embed.base.Features
+distinct: false
+pca: 500

@@ -1,0 +1,4 @@
+_target_: zslab.embed.barcodes.kmer.Kmer
+k: 5
+distinct: true
+pca: 500

@@ -1,0 +1,3 @@
+_target_: zslab.embed.barcodes.sites.Sites
+distinct: true
+pca: 500

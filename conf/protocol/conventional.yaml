@@ -1,0 +1,2 @@
+_target_: zslab.data.protocols.Conventional
+seed: 0

@@ -1,0 +1,5 @@
+import sys
+
+from zslab.cli import main
+
+sys.exit(main())

@@ -1,0 +1,173 @@
+"""The ways to cut a dataset into training rows and queries."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field, NonNegativeInt
+
+from zslab.data.dataset import Dataset, take
+from zslab.data.task import Task, Trial
+from zslab.runtime.arrays import Indices, Mask, rows_by_label
+from zslab.runtime.errors import UserError
+from zslab.runtime.settings import Settings
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Which rows train, which are asked, and what may be answered."""
+
+    train: Indices
+    queries: Indices
+    candidates: Indices
+
+
+class Protocol(Settings):
+    """Holds classes out. `trial(dataset)` is the test, and its `task.inner()` is validation."""
+
+    name: ClassVar[str]
+    seed: NonNegativeInt = 0
+
+    def suited_to(self, dataset: Dataset) -> "Protocol":
+        return self
+
+    def trial(self, dataset: Dataset, cut: Cut | None = None) -> Trial:
+        cut = cut or self.cut(dataset)
+        train = replace(dataset, holdouts=dataset.holdouts[1:]).take(cut.train)
+        task = Task(train, take(dataset.views, cut.queries), cut.candidates, self)
+        return Trial(task, dataset.ids[cut.queries], self._truth(dataset, cut))
+
+    @abstractmethod
+    def cut(self, dataset: Dataset) -> Cut: ...
+
+    def _truth(self, dataset: Dataset, cut: Cut) -> Indices:
+        return dataset.labels[cut.queries]
+
+    def _random(self, dataset: Dataset, purpose: int) -> np.random.Generator:
+        # The size is in the seed so that an inner cut does not repeat the outer one's draws.
+        return np.random.default_rng([self.seed, purpose, len(dataset)])
+
+    def _unseen(self, dataset: Dataset) -> Indices:
+        """The dataset's own unseen classes, or drawn ones."""
+        if dataset.holdouts:
+            unseen = np.unique(dataset.holdouts[0].unseen)
+        else:
+            unseen = np.sort(self._draw_unseen(dataset, self._random(dataset, 0)))
+        if np.isin(dataset.labels, unseen).all():
+            raise UserError("Every class is listed as unseen: leave some to train on.")
+        if not np.isin(dataset.labels, unseen).any():
+            raise UserError("No specimen belongs to an unseen class, so there is nothing to ask.")
+        return unseen
+
+    def _draw_unseen(self, dataset: Dataset, random: np.random.Generator) -> Indices:
+        present = dataset.present
+        if len(present) < 4:
+            raise UserError(
+                f"{self.name} needs 4 classes to hold some out, and has {len(present)} here. "
+                "Validation holds classes out of the seen ones too: add classes."
+            )
+        return random.choice(present, max(2, len(present) // 4), replace=False)
+
+    def _asked(self, dataset: Dataset, share: float) -> Mask:
+        """The split's own seen queries, or a share of each class: at least one row, never all."""
+        if dataset.holdouts and dataset.holdouts[0].asked is not None:
+            return dataset.holdouts[0].asked
+        random = self._random(dataset, 1)
+        asked = np.zeros(len(dataset), bool)
+        for rows in rows_by_label(dataset.labels, len(dataset.classes)):
+            if share and len(rows) > 1:
+                count = np.clip(round(share * len(rows)), 1, len(rows) - 1)
+                asked[random.choice(rows, count, replace=False)] = True
+        return asked
+
+
+class _WithSeenQueries(Protocol):
+    query_share: float = Field(0.2, gt=0, lt=1)
+
+    def _rows(self, dataset: Dataset, unseen: Indices) -> tuple[Indices, Indices]:
+        is_unseen = np.isin(dataset.labels, unseen)
+        asked = self._asked(dataset, self.query_share) & ~is_unseen
+        if not asked.any():
+            raise UserError(
+                f"{self.name} asks about seen classes too, but none has a specimen to spare. "
+                "Testing needs a class with 2 specimens, and validation one with 3."
+            )
+        return np.flatnonzero(~(asked | is_unseen)), np.flatnonzero(asked | is_unseen)
+
+
+class OpenSet(_WithSeenQueries):
+    """Held-out species must be called new, and given their genus."""
+
+    name = "open_set"
+
+    def cut(self, dataset: Dataset) -> Cut:
+        genus = self._genus(dataset)
+        train, queries = self._rows(dataset, self._unseen(dataset))
+        seen = np.unique(dataset.labels[train])
+        new = dataset.classes.new_species(np.unique(genus[seen]))
+        return Cut(train, queries, np.concatenate([seen, new]))
+
+    def _truth(self, dataset: Dataset, cut: Cut) -> Indices:
+        labels = dataset.labels[cut.queries]
+        new = dataset.classes.new_species(self._genus(dataset)[labels])
+        return np.where(np.isin(labels, cut.candidates), labels, new)
+
+    def _draw_unseen(self, dataset: Dataset, random: np.random.Generator) -> Indices:
+        """A third of each genus of 3 or more species; where there is none, one of each pair."""
+        present = dataset.present
+        genera = [present[rows] for rows in rows_by_label(self._genus(dataset)[present], 0)]
+        divisor = min(3, max(map(len, genera)))
+        if divisor < 2:
+            raise UserError(
+                "open_set holds out species that have a congener, and no genus has 2 species "
+                "left here. Testing needs a genus with 2 species, and validation one with 3."
+            )
+        return np.concatenate([random.permutation(g)[: len(g) // divisor] for g in genera])
+
+    @staticmethod
+    def _genus(dataset: Dataset) -> Indices:
+        if dataset.classes.genus is None:
+            raise UserError(
+                "open_set needs each class's genus, and this dataset has none. "
+                "Add them, or use protocol=conventional or protocol=generalized."
+            )
+        return dataset.classes.genus
+
+
+class Conventional(Protocol):
+    """Queries and candidates are the unseen classes."""
+
+    name = "conventional"
+
+    def cut(self, dataset: Dataset) -> Cut:
+        unseen = self._unseen(dataset)
+        is_unseen = np.isin(dataset.labels, unseen)
+        train = ~is_unseen & ~self._asked(dataset, share=0)
+        return Cut(np.flatnonzero(train), np.flatnonzero(is_unseen), unseen)
+
+
+class Generalized(_WithSeenQueries):
+    """Queries and candidates are the seen and the unseen classes."""
+
+    name = "generalized"
+
+    def cut(self, dataset: Dataset) -> Cut:
+        unseen = self._unseen(dataset)
+        train, queries = self._rows(dataset, unseen)
+        return Cut(train, queries, np.union1d(dataset.labels[train], unseen))
+
+
+class Automatic(Protocol):
+    """`conventional` for attributes with listed unseen classes or no genera, else `open_set`."""
+
+    name = "auto"
+
+    def suited_to(self, dataset: Dataset) -> Protocol:
+        classes = dataset.classes
+        zero_shot = classes.attributes is not None and (dataset.holdouts or classes.genus is None)
+        kind = Conventional if zero_shot else OpenSet
+        return kind(seed=self.seed)
+
+    def cut(self, dataset: Dataset) -> Cut:
+        return self.suited_to(dataset).cut(dataset)

@@ -1,0 +1,1 @@
+"""Embedders: each turns a view of the specimens into vectors."""

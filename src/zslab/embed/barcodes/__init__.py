@@ -1,0 +1,1 @@
+"""DNA barcodes: their alignment, and vectors made from them."""

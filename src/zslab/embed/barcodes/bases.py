@@ -1,0 +1,41 @@
+"""Reads as small integers, and their k-mers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from zslab.runtime.arrays import Indices, Mask
+
+MISSING = 4  # after A, C, G, T: an ambiguity code, or a site that the read does not cover
+DELETED = 5  # a site that the read skips
+
+_CODES = bytes("ACGT".find(chr(byte).upper().replace("U", "T")) % 5 for byte in range(256))
+_COMPLEMENTS = bytes([3, 2, 1, 0, *range(4, 256)])
+
+
+def encode(read: str) -> bytes:
+    """One code a base. Gap marks go, since they belong to someone else's alignment."""
+    return read.encode("ascii", "replace").translate(_CODES, b"-.~ ")
+
+
+def reverse_complement(read: bytes) -> bytes:
+    return read[::-1].translate(_COMPLEMENTS)
+
+
+def stack(reads: Sequence[bytes], least: int = 0) -> Indices:
+    """(reads, the longest's length or `least`), padded on the right with MISSING."""
+    width = max(least, *map(len, reads))
+    padded = b"".join(read.ljust(width, bytes([MISSING])) for read in reads)
+    return np.frombuffer(padded, np.uint8).reshape(len(reads), width)
+
+
+def kmers(codes: Indices, k: int, stride: int = 1) -> tuple[Indices, Mask]:
+    """The k-mer that starts at every `stride`-th base, and whether all its bases are known."""
+    starts = codes.shape[1] - k + 1
+    values = np.zeros(codes[:, :starts:stride].shape, np.min_scalar_type(4**k - 1))
+    flags = np.zeros(values.shape, np.uint8)
+    for offset in range(k):
+        bases = codes[:, offset : offset + starts : stride]
+        values = values << 2 | bases & 3
+        flags |= bases
+    return values, flags < MISSING

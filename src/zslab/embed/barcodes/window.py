@@ -1,0 +1,104 @@
+"""Finding the window that a library's reads have in common, with no knowledge of the marker."""
+
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from zslab.embed.barcodes.alignment import SEED_LENGTH, UNITS_PER_BIT, Placement, Window
+from zslab.embed.barcodes.bases import MISSING, encode, kmers, reverse_complement, stack
+from zslab.runtime.arrays import Array, Floats, Indices
+from zslab.runtime.errors import UserError
+from zslab.runtime.parallel import thread_map
+
+_SAMPLE = 300  # reads that the window is learnt from
+_LEAST_BASES = 30
+_MOST_SITES = 5000
+_LEAST_COVERAGE = 0.2  # of the best-covered site's
+_NO_SEEDS = np.empty(0, np.int32)
+
+
+def find_window(reads: Array) -> Window:
+    """Grow a profile from one central read, and keep the sites that many reads cover."""
+    usable = (read for read in map(encode, set(reads)) if _known(read) >= _LEAST_BASES)
+    # Ordered by hash: a fair sample that does not depend on the order of the file.
+    sample = sorted(set(usable), key=lambda read: (zlib.crc32(read), read))[:_SAMPLE]
+    if not sample:
+        raise UserError(
+            f"No barcode has {_LEAST_BASES} known bases (A, C, G or T): nothing aligns."
+        )
+    background = np.bincount(np.frombuffer(b"".join(sample), np.uint8), minlength=5)[:4] + 1.0
+    background /= background.sum()
+
+    founder, sample = _founder(sample, background)
+    sites = stack([founder])
+    for reach in (len(founder) // 2, len(founder) // 2, 0):
+        # Free sites on both sides let overhanging reads extend the window.
+        padded = np.pad(sites, ((0, 0), (reach, reach)), constant_values=MISSING)
+        placed = thread_map(_profile(padded, background).place, sample)
+        scores = np.array([placement.score for placement in placed])
+        sites = np.stack([p.sites for p in placed])[scores >= np.median(scores) / 4]
+        coverage = (sites < MISSING).sum(axis=0)
+        sites = sites[:, coverage >= _LEAST_COVERAGE * coverage.max()]
+    return Window(_profile(sites, background).scores, _seeds(sites))
+
+
+def _known(read: bytes) -> int:
+    return len(read) - read.count(MISSING)
+
+
+def _founder(sample: Sequence[bytes], background: Floats) -> tuple[bytes, list[bytes]]:
+    """A long, typical read that needs few gaps; and the sample, turned to the commoner strand."""
+    lengths = np.array([_known(read) for read in sample])
+    typical = np.quantile(lengths, 0.75, method="nearest")
+    if typical > _MOST_SITES:
+        raise UserError(
+            f"These reads are about {typical:,} bases long, and a barcode may have "
+            f"{_MOST_SITES:,}. Cut them to one marker."
+        )
+    words = [_words(read) for read in sample]
+    frequency = np.bincount(np.concatenate(words), minlength=4**SEED_LENGTH)
+    centrality = np.array([frequency[own].sum() for own in words]) / np.maximum(lengths, typical)
+    shortlist = [sample[row] for row in np.argsort(-centrality, kind="stable")[:4]]
+
+    def placements(founder: bytes, reads: Sequence[bytes]) -> list[Placement]:
+        return thread_map(_profile(stack([founder]), background).place, reads)
+
+    others = [reverse_complement(read) for read in sample]
+    both = zip(placements(shortlist[0], sample), placements(shortlist[0], others), strict=True)
+    turn = np.array([reverse.score > forward.score for forward, reverse in both])
+    turn ^= turn.mean() > 0.5
+    turned = {a: b if flip else a for a, b, flip in zip(sample, others, turn, strict=True)}
+    oriented = list(turned.values())
+    founder = min(
+        (turned[read] for read in shortlist),
+        key=lambda read: sum(len(placed.indels) for placed in placements(read, oriented[:60])),
+    )
+    return founder, oriented
+
+
+def _words(read: bytes) -> Indices:
+    values, known = kmers(stack([read]), SEED_LENGTH)
+    return np.unique(values[known])
+
+
+def _profile(sites: Indices, background: Floats) -> Window:
+    """Log-odds of each base at each site. Few reads leave much room for bases not yet met."""
+    counts = np.stack([(sites == base).sum(axis=0) for base in range(4)], axis=1)
+    depth = counts.sum(axis=1, keepdims=True)
+    unmet = np.maximum(0.1, 1 / (depth + 1) ** 1.5)
+    odds = (1 - unmet) * counts / np.maximum(depth, 1) / background + unmet
+    scores = np.round(UNITS_PER_BIT * np.log2(odds)).astype(np.int16)
+    return Window(np.pad(scores, ((0, 0), (0, 1))), _NO_SEEDS)
+
+
+def _seeds(sites: Indices) -> Indices:
+    """For each k-mer, the site where the sample has it most often."""
+    values, known = kmers(sites, SEED_LENGTH)
+    pairs = values[known].astype(np.int64) * sites.shape[1] + np.nonzero(known)[1]
+    pairs, counts = np.unique(pairs, return_counts=True)
+    words, starts = np.divmod(pairs[np.lexsort((-counts, pairs // sites.shape[1]))], sites.shape[1])
+    words, commonest = np.unique(words, return_index=True)
+    seeds = np.full(4**SEED_LENGTH, -1, np.int32)
+    seeds[words] = starts[commonest]
+    return seeds

@@ -1,0 +1,117 @@
+"""What an embedder is, and the steps that embedders of one view share."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+from pydantic import PositiveInt
+
+from zslab.data.dataset import Dataset, Views
+from zslab.data.task import Task, view
+from zslab.embed.pca import Projection, principal_components
+from zslab.runtime.arrays import Array, Floats, Indices, chunks, distinct
+from zslab.runtime.context import Context
+from zslab.runtime.settings import Settings
+
+Encoder = Callable[[Array], Floats]  # the rows of a view → (rows, dimensions)
+
+_CHUNK_ROWS = 8192
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """A task's vectors. `rows` gives, for each of `train`, the training row that labels it."""
+
+    rows: Indices
+    train: Views
+    queries: Views
+
+
+class Embedder(Settings):
+    """Turns a task's views into vectors, fitted on that task alone."""
+
+    quick: ClassVar[bool] = False  # True: needs no torch, so it can run while that is imported
+
+    pca: PositiveInt | None = None  # keep at most this many principal components
+
+    @property
+    def transductive(self) -> bool:
+        """Whether fitting reads the queries."""
+        return False
+
+    @property
+    def seeded(self) -> bool:
+        """Whether the vectors depend on the context's seed and trainer."""
+        return False
+
+    def check(self, task: Task) -> None:
+        """Raise `UserError` if the task lacks what this embedder reads."""
+
+    def embed(self, task: Task, context: Context) -> Task:
+        """The same task, with vectors in place of its views."""
+        training = (context.seed, context.device, context.trainer) if self.seeded else None
+        key = (self, task, training)
+        embedded = context.cache.fetch(Embedded, key, lambda: self.compute(task, context))
+        train = replace(replace(task.train, views={}).take(embedded.rows), views=embedded.train)
+        return replace(task, train=train, queries=embedded.queries)
+
+    @abstractmethod
+    def compute(self, task: Task, context: Context) -> Embedded: ...
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """A fitted embedder of one view."""
+
+    encoder: Encoder
+    projection: Projection | None
+
+    def __call__(self, items: Array) -> Floats:
+        """Embed each distinct item once, a chunk at a time."""
+        first, inverse = distinct(items)
+        encoded = (self.encoder(items[first[rows]]) for rows in chunks(len(first), _CHUNK_ROWS))
+        return np.concatenate([*map(self.projection or np.asarray, encoded)])[inverse]
+
+
+class ViewEmbedder(Embedder):
+    """Drops repeated training rows, encodes one view, and reduces it by PCA."""
+
+    view: ClassVar[str]
+    distinct: bool = False  # train on one copy of each item that a class repeats
+
+    def check(self, task: Task) -> None:
+        view(task.queries, self.view)
+
+    @abstractmethod
+    def encoder(self, train: Dataset, context: Context) -> Encoder:
+        """Learn, from labelled rows, how to turn this view into vectors."""
+
+    def fit(self, train: Dataset, context: Context) -> tuple[Embedding, Indices, Floats]:
+        """The embedding, the training rows that were kept, and their vectors."""
+        items = view(train.views, self.view)
+        rows = np.arange(len(train))
+        if self.distinct:
+            rows = distinct(np.column_stack([distinct(items)[1], train.labels]))[0]
+        encoder = self.encoder(train.take(rows) if self.distinct else train, context)
+        encoded = Embedding(encoder, None)(items[rows])
+        if self.pca is None or encoded.shape[1] <= self.pca:
+            return Embedding(encoder, None), rows, encoded
+        projection = principal_components(encoded, self.pca)
+        return Embedding(encoder, projection), rows, projection(encoded)
+
+    def compute(self, task: Task, context: Context) -> Embedded:
+        embedding, rows, train = self.fit(task.train, context)
+        queries = embedding(view(task.queries, self.view))
+        return Embedded(rows, {self.view: train}, {self.view: queries})
+
+
+class Features(ViewEmbedder):
+    """Ready vectors, as they are."""
+
+    view = "features"
+    quick = True
+
+    def encoder(self, train: Dataset, context: Context) -> Encoder:
+        return np.asarray

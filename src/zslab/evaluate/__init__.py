@@ -1,0 +1,1 @@
+"""Scores and diagnostics: the only code that reads the queries' labels."""

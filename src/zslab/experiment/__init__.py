@@ -1,0 +1,1 @@
+"""Hydra jobs and sweeps, and their record in MLflow."""

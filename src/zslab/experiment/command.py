@@ -1,0 +1,106 @@
+"""`zslab run`: check everything, then run one job or a sweep."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+from threading import Thread
+
+from zslab.experiment import outputs
+from zslab.experiment.job import Result, Runner, batches
+from zslab.experiment.naming import experiment_name, setting_name, title
+from zslab.experiment.plan import Job, Plan
+from zslab.experiment.store import store_uri
+from zslab.experiment.summary import WINNERS, describe_sweep, describe_test
+from zslab.experiment.sweep import run_sweep
+from zslab.experiment.tracking import tracking
+from zslab.experiment.workspace import Workspace, context_of
+from zslab.runtime.digest import code_version, digest
+from zslab.runtime.errors import UserError, some
+
+
+def run(plan: Plan, reuse: bool = False) -> Path:
+    """Returns the folder of results. With `reuse`, that of the same finished command will do."""
+    workspace, jobs = Workspace(), plan.jobs
+    uri = store_uri(jobs[0].config.tracking.uri)
+    tags = {"zslab.key": _checked_key(plan, workspace)}
+    with _head_start(plan, workspace, skip=reuse), tracking(uri, experiment_name(jobs)) as tracker:
+        for earlier in tracker.find(tags) if reuse else []:
+            folder = Path(earlier.data.tags["folder"])
+            marker = folder / (WINNERS if plan.is_sweep else outputs.METRICS)
+            if earlier.info.status == "FINISHED" and marker.exists():
+                print(f"Reusing {title(jobs)}, already finished in {_shown(folder)}")
+                return folder
+        if plan.is_sweep:
+            results, outcomes = run_sweep(plan, workspace, tracker, tags)
+            print(describe_sweep(outcomes))
+        else:
+            results = Runner(workspace, tracker, tags).run(jobs)
+            if not results[0].error:
+                print(f"{title(jobs)}; {describe_test(results)}")
+    if failed := [result for result in results if result.error]:
+        raise UserError(_describe_failures(failed, plan))
+    print(f"\nResults are in {_shown(plan.folder)}. Compare runs with `zslab ui`.")
+    return plan.folder
+
+
+def _checked_key(plan: Plan, workspace: Workspace) -> str:
+    """Check each job against its data, and hash all that the results depend on."""
+    parts = []
+    for job in sorted(plan.jobs, key=_data_order):
+        for stage in {job.stage, "test"}:
+            workspace.check(job, stage)
+        config = job.config
+        settings = (config.protocol, config.embedder, config.model, config.trainer, config.seed)
+        parts.append(
+            (job.number, job.varied, workspace.data_hash(job), settings, config.export_scores)
+        )
+    if plan.in_process:
+        plan.jobs[0].config.trainer.device()
+    return digest(code_version(), plan.is_sweep, parts)
+
+
+def _data_order(job: Job) -> str:
+    return repr((job.config.dataset, job.config.protocol))
+
+
+@contextmanager
+def _head_start(plan: Plan, workspace: Workspace, skip: bool) -> Iterator[None]:
+    """Importing Lightning and MLflow takes one core some seconds; fill the cache with the rest."""
+    job, config = plan.jobs[0], plan.jobs[0].config
+    helpful = plan.in_process and len(batches(plan.jobs)) == 1 and config.cache.dir and not skip
+    if helpful and config.model.embedded and config.embedder.quick:
+        import_module("scipy.linalg")  # two threads must not import one package at once
+        tasks = [workspace.trial(job, stage).task for stage in dict.fromkeys((job.stage, "test"))]
+        context = context_of(job)
+
+        def embed() -> None:
+            with suppress(Exception):  # the job meets the same error, and reports it
+                for task in tasks:
+                    config.embedder.embed(task, context)
+
+        thread = Thread(target=embed, daemon=True)
+        thread.start()
+        import_module("zslab.training.module")
+        yield
+        thread.join()
+    else:
+        yield
+
+
+def _describe_failures(failed: Sequence[Result], plan: Plan) -> str:
+    if not plan.is_sweep:
+        return f"{failed[0].error}\nDetails are in {_shown(plan.folder / 'error.txt')}."
+    by_error: dict[str | None, list[Job]] = {}
+    for result in failed:
+        by_error.setdefault(result.error, []).append(result.job)
+    lines = [
+        f"  job {some((f'{job.number} ({setting_name(job.varied)})' for job in jobs), 3)}: {error}"
+        for error, jobs in by_error.items()
+    ]
+    advice = f"Each has an error.txt under {_shown(plan.folder)}. The same command retries them."
+    return "\n".join([f"{len(failed)} failed, and the other jobs' results stand:", *lines, advice])
+
+
+def _shown(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

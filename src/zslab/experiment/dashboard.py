@@ -1,0 +1,79 @@
+"""`zslab ui`: MLflow's own dashboard, for this machine only."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from http.client import HTTPConnection, HTTPException
+
+from zslab.experiment.locations import OUTPUTS
+from zslab.experiment.secrets import conceal, redact, reveal
+from zslab.experiment.store import open_store, store_uri
+from zslab.experiment.tracking import close_abandoned
+from zslab.runtime.errors import UserError
+
+_HOST = "127.0.0.1"
+
+
+def serve(port: int, uri: str | None = None) -> None:
+    """Run until Ctrl-C, then stop the server and all its workers."""
+    if uri is None and not (OUTPUTS / "mlflow.db").exists():
+        raise UserError(f"There are no runs in ./{OUTPUTS}. Start where you ran `zslab run`.")
+    uri = store_uri(uri and conceal(uri))
+    if uri.startswith("http"):
+        raise UserError(f"{uri} serves its own dashboard: open it in a browser.")
+    try:
+        socket.create_server((_HOST, port)).close()
+    except (OSError, OverflowError):
+        raise UserError(f"Port {port} is not free. Choose another with --port.") from None
+    open_store(uri)
+    close_abandoned(uri)
+
+    command = [sys.executable, "-m", "mlflow", "ui", "--host", _HOST, "--port", str(port)]
+    command += ["--workers", "1", "--no-serve-artifacts"]
+    command += ["--default-artifact-root", (OUTPUTS.absolute() / "artifacts").as_uri()]
+    environment = {
+        **os.environ,
+        "MLFLOW_BACKEND_STORE_URI": reveal(uri),  # on the command line, `ps` would show a password
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # nine processes fewer
+    }
+    with tempfile.TemporaryFile("w+") as log:
+        server = subprocess.Popen(
+            command, env=environment, stdout=log, stderr=log, start_new_session=True
+        )
+        try:
+            while server.poll() is None and not _answers(port):
+                time.sleep(0.2)
+            if server.poll() is None:
+                print(f"The dashboard is at http://{_HOST}:{port}. Ctrl-C stops it.", flush=True)
+            server.wait()
+        except KeyboardInterrupt:
+            return
+        finally:
+            _stop(server)
+        log.seek(0)
+        raise UserError(f"MLflow's server stopped: {redact(log.read()[-500:])}")
+
+
+def _answers(port: int) -> bool:
+    connection = HTTPConnection(_HOST, port, timeout=5)
+    try:
+        connection.request("GET", "/health")
+        return connection.getresponse().status == 200
+    except (OSError, HTTPException):
+        return False
+    finally:
+        connection.close()
+
+
+def _stop(server: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(server.pid, signal.SIGTERM)
+        with suppress(subprocess.TimeoutExpired):
+            server.wait(5)
+        os.killpg(server.pid, signal.SIGKILL)
+    server.wait()

@@ -1,0 +1,151 @@
+"""Running jobs: dataset → protocol → embedder → model → evaluation → tracking."""
+
+import time
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from zslab.data.task import Trial
+from zslab.evaluate.accuracy import Marker
+from zslab.evaluate.ranking import Ranking
+from zslab.experiment import outputs
+from zslab.experiment.monitor import Monitor
+from zslab.experiment.naming import job_name, job_params, job_tags
+from zslab.experiment.plan import Job
+from zslab.experiment.secrets import redact
+from zslab.experiment.tracking import Run, Tracker
+from zslab.experiment.workspace import Workspace, context_of, width
+from zslab.runtime.arrays import Floats
+from zslab.runtime.errors import UserError
+from zslab.runtime.files import write_text
+from zslab.runtime.parallel import progress
+
+
+@dataclass(frozen=True)
+class Result:
+    job: Job
+    metrics: dict[str, float] = field(default_factory=dict)
+    error: str | None = None
+    run_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Runs batches of jobs that share one fit. A launcher sends it to its workers."""
+
+    workspace: Workspace
+    tracker: Tracker
+    tags: Mapping[str, str]  # of every run
+    unfinished: Mapping[tuple[str, int], str] = field(default_factory=dict)  # runs to take up
+
+    def run(self, batch: Sequence[Job]) -> list[Result]:
+        """A failure is recorded and returned, so that other batches go on."""
+        runs: list[Run] = []
+        results: list[Result] = []
+        try:
+            runs += map(self._start, batch)
+            for result in self._score(batch, runs):
+                runs[len(results)].end()
+                results.append(result)
+        except Exception as error:
+            expected = isinstance(error, UserError | OSError)
+            message = redact(str(error) if expected else f"{type(error).__name__}: {error}")
+            for run in runs[len(results) :]:
+                with suppress(Exception):  # the store may be what failed
+                    run.log(tags={"error": message})
+                    run.end("FAILED")
+            for job in batch[len(results) :]:
+                with suppress(OSError):
+                    write_text(job.folder / "error.txt", redact(traceback.format_exc()))
+                results.append(Result(job, error=message))
+        return results
+
+    def _start(self, job: Job) -> Run:
+        outputs.begin(job)
+        tags = {**job_tags(job, self.workspace), **self.tags}
+        return self.tracker.start(job_name(job), tags, self.unfinished.get((job.stage, job.number)))
+
+    def _score(self, batch: Sequence[Job], runs: Sequence[Run]) -> Iterator[Result]:
+        from zslab.training.module import ModelModule  # Lightning takes seconds to import
+
+        leader, stage = batch[0], batch[0].stage
+        runs[0].log(params=job_params(leader, self.workspace))
+        trial = self.workspace.trial(leader, stage)
+        monitor = Monitor(runs[0], trial)
+        context = context_of(leader, monitor)
+        review = _Review.for_job(leader, trial)
+        module = ModelModule([job.config.model for job in batch], context, review)
+        details: dict[str, Any] = {}
+        with _timed(details, "embed"):
+            task = self.workspace.task(leader, stage, context)
+        with _timed(details, "fit"):
+            module.learn(task)
+        with _timed(details, "predict"):
+            answers = module.answer(task)
+        monitor.flush()
+        details |= {f"learnt/{name}": value for name, value in module.classifier.learnt().items()}
+
+        mark = Marker(trial)
+        for job, run, predicted in progress([*zip(batch, runs, answers, strict=True)], "logging"):
+            marks = mark(predicted) | (review.ranking.marks() if review else {})
+            metrics = {f"{stage}/{name}": value for name, value in marks.items()}
+            params = job_params(job, self.workspace)
+            if job.config.model.embedded:
+                numbers = job.config.model.numbers(width(task))
+                params |= {"d": width(task)} | {f"model.{k}_number": v for k, v in numbers.items()}
+            files = [job.folder / outputs.CONFIG]
+            if job is leader:
+                files += outputs.write_monitored(job, monitor)
+            if stage == "test":
+                files += outputs.write_tested(job, trial, predicted)
+            if review:
+                files += outputs.write_ranked(job, trial, review.ranking, review.kept)
+            diagnostics = {f"diagnostic/{k}": v for k, v in monitor.diagnostics.items()}
+            tags = job_tags(job, self.workspace)
+            outputs.finish(job, metrics, {**tags, **details, **diagnostics, "run_id": run.id})
+            run.log(metrics | details, params)
+            run.attach(files)
+            yield Result(job, metrics, run_id=run.id)
+
+
+class _Review:
+    """Is shown a tested job's scores."""
+
+    def __init__(self, trial: Trial, keep: bool) -> None:
+        self.ranking = Ranking(trial)
+        shape = (len(trial.truth), len(trial.task.candidates))
+        self.kept = np.empty(shape, np.float32) if keep else None
+
+    @classmethod
+    def for_job(cls, job: Job, trial: Trial) -> "_Review | None":
+        # Under open_set the best column alone is far cheaper than all the scores.
+        wanted = job.stage == "test" and (job.config.export_scores or len(trial.task.unseen))
+        return cls(trial, job.config.export_scores) if wanted else None
+
+    def __call__(self, rows: slice, scores: Floats) -> None:
+        self.ranking.add(rows, scores)
+        if self.kept is not None:
+            self.kept[rows] = scores
+
+
+def batches(jobs: Sequence[Job]) -> list[list[Job]]:
+    """Group the validation jobs that differ only in their model's `grid_settings`."""
+    groups: dict[object, list[Job]] = {}
+    for job in jobs:
+        config, model = job.config, job.config.model
+        shared = model.model_copy(update=dict.fromkeys(model.grid_settings))
+        can_share = job.stage == "val" and model.grid_settings
+        key = config.model_copy(update={"model": shared}) if can_share else job.number
+        groups.setdefault(key, []).append(job)
+    return list(groups.values())
+
+
+@contextmanager
+def _timed(details: dict[str, Any], step: str) -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    details[f"seconds/{step}"] = time.perf_counter() - start

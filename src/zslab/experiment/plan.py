@@ -1,0 +1,207 @@
+"""From overrides to checked jobs, through Hydra."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from hydra import version
+from hydra._internal.callbacks import Callbacks
+from hydra._internal.config_loader_impl import ConfigLoaderImpl, get_overrides_dirname
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra._internal.utils import create_config_search_path
+from hydra.core.config_loader import ConfigLoader
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, OverrideType, Quote, QuotedString
+from hydra.core.plugins import Plugins
+from hydra.core.utils import JobRuntime, setup_globals
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from hydra.types import HydraContext, RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+
+from zslab.experiment.locations import CONF
+from zslab.experiment.schema import JobConfig, job_config
+from zslab.experiment.secrets import conceal
+from zslab.runtime.errors import UserError
+
+_GROUPS = ("dataset", "protocol", "embedder", "model", "experiment")
+
+
+@dataclass(frozen=True)
+class Job:
+    number: int
+    config: JobConfig
+    resolved: dict[str, Any]  # the same, as plain values
+    choices: dict[str, str]  # the option of each config group
+    overrides: list[str]
+    varied: dict[str, str]  # the overrides that the sweep varies
+    folder: Path
+    stage: str  # "val" or "test"
+
+    @property
+    def method(self) -> str:
+        return self.choices.get("experiment") or self.choices.get("model", "model")
+
+
+@dataclass(frozen=True)
+class Plan:
+    jobs: list[Job]
+    folder: Path
+    is_sweep: bool
+    master: DictConfig
+    loader: ConfigLoader
+
+    @property
+    def in_process(self) -> bool:
+        return not self.is_sweep or self.master.hydra.runtime.choices["hydra/launcher"] == "basic"
+
+    def launch(self, leaders: Sequence[Job], work: Callable[[int], Any]) -> list[Any]:
+        """Have Hydra's launcher call `work` with each leader's position."""
+        launcher = Plugins.instance().instantiate_launcher(
+            hydra_context=HydraContext(self.loader, Callbacks(self.master)),
+            task_function=lambda _: work(HydraConfig.get().job.num),
+            config=self.master,
+        )
+        overrides = [
+            [*job.overrides, f"hydra.sweep.subdir={_quoted(job.folder.relative_to(self.folder))}"]
+            for job in leaders
+        ]
+        return [result.return_value for result in launcher.launch(overrides, 0)]
+
+
+def plan(arguments: Sequence[str], multirun: bool = False, config_dir: Path | None = None) -> Plan:
+    """Compose and check every job. Nothing is read, run or written."""
+    loader = config_loader(config_dir)
+    with explained():
+        lines = [_normalised(conceal(argument), loader) for argument in arguments]
+        master = loader.load_configuration("config", lines, RunMode.MULTIRUN)
+        if uri := master.tracking.uri:
+            master.tracking.uri = conceal(str(uri))
+        is_sweep = multirun or master.hydra.mode == RunMode.MULTIRUN
+        preset = [f"{key}={value}" for key, value in (master.hydra.sweeper.params or {}).items()]
+        task = [*(_normalised(line, loader) for line in preset), *master.hydra.overrides.task]
+        parsed = OverridesParser.create(loader).parse_overrides(task)
+        swept = [override for override in parsed if override.is_sweep_override()]
+        if swept and not is_sweep:
+            raise UserError(f"{_bare(swept[0].input_line)} is a sweep: use `zslab run -m`.")
+        [grid] = BasicSweeper.split_arguments(parsed, None)
+        if not grid:
+            raise UserError("A swept range is empty, so there are no jobs.")
+        folder = Path(master.hydra.sweep.dir if is_sweep else master.hydra.run.dir).absolute()
+        jobs = list(_jobs(grid, master, loader, folder, is_sweep))
+    if len({job.folder for job in jobs}) < len(jobs):
+        raise UserError("hydra.sweep.subdir gives two jobs one folder. Put ${hydra.job.num} in it.")
+    return Plan(jobs, folder, is_sweep, master, loader)
+
+
+def config_loader(config_dir: Path | None = None) -> ConfigLoader:
+    version.setbase("1.3")
+    setup_globals()
+    JobRuntime().set("name", "zslab")
+    search = create_config_search_path(str(CONF))
+    if config_dir is not None:
+        if not config_dir.is_dir():
+            raise UserError(f"--config-dir {config_dir}: there is no such folder.")
+        # Hydra would put it last, where a file named like a built-in is ignored.
+        search.prepend("user", f"file://{config_dir.absolute()}", SearchPathQuery("main"))
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))  # where a user's own `_target_` may live
+    return ConfigLoaderImpl(search)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Hydra's and OmegaConf's errors as short messages."""
+    try:
+        yield
+    except MissingMandatoryValue as error:
+        raise UserError(f"{error.full_key} is needed: add {error.full_key}=VALUE.") from None
+    except MissingConfigException as error:
+        group, _, name = str(error.missing_cfg_file).rpartition("/")
+        options = ", ".join(error.options or ())
+        extras = " joblib and submitit_* come with the extras joblib and slurm."
+        hint = extras if group == "hydra/launcher" else ""
+        raise UserError(f"There is no {group}={name}. Allowed: {options}.{hint}") from None
+    except (HydraException, OmegaConfBaseException) as error:
+        raise UserError(" ".join(str(error).split("\n\n")[0].splitlines()[:2])) from None
+
+
+def _jobs(
+    grid: list[list[str]], master: DictConfig, loader: ConfigLoader, folder: Path, is_sweep: bool
+) -> Iterator[Job]:
+    """Composing takes a tenth of a second, so jobs that differ only in values share one."""
+    compose = cache(lambda structure: loader.load_sweep_config(master, list(structure)))
+    columns = [len(set(column)) > 1 for column in zip(*grid, strict=True)]
+    for number, lines in enumerate(grid):
+        overrides = [_parse(line) for line in lines]
+        structure = [line for line in lines if not _sets_a_scalar(_parse(line))]
+        composed = compose(tuple(structure))
+        for override in filter(_sets_a_scalar, overrides):
+            OmegaConf.update(composed, override.key_or_group, override.value(), force_add=True)
+        naming = composed.hydra.job.config.override_dirname
+        composed.hydra.job.id = composed.hydra.job.num = number
+        composed.hydra.job.override_dirname = get_overrides_dirname(
+            [_parse(_bare(line)) for line in lines],
+            naming.exclude_keys,
+            naming.item_sep,
+            naming.kv_sep,
+        )
+        resolved = {str(key): _plain(composed[key]) for key in composed if key != "hydra"}
+        if isinstance(resolved["tracking"], dict):
+            resolved["tracking"]["uri"] = master.tracking.uri
+        chosen = composed.hydra.runtime.choices
+        varied = [_bare(line) for line, varies in zip(lines, columns, strict=True) if varies]
+        yield Job(
+            number,
+            job_config(resolved),
+            resolved,
+            {group: chosen[group] for group in _GROUPS if chosen.get(group)},
+            lines,
+            dict(line.split("=", 1) for line in varied),
+            folder / str(composed.hydra.sweep.subdir) if is_sweep else folder,
+            "val" if is_sweep else "test",
+        )
+
+
+def _normalised(line: str, loader: ConfigLoader) -> str:
+    """Quote a value that Hydra's grammar refuses, and leave unknown keys for the schema to judge."""
+    key, equals, value = line.partition("=")
+    try:
+        override = OverridesParser.create(loader).parse_override(line)
+    except OverrideParseException:
+        if not (equals and key.isascii()):
+            raise UserError(f"Write {line} as KEY=VALUE in ASCII, like model.kappa0=1.") from None
+        override = _parse(line := f"{key}={_quoted(value)}")
+    if override.type == OverrideType.DEL or override.is_hydra_override():
+        return line
+    is_group = "." not in key and loader.get_group_options(override.key_or_group)
+    return line.lstrip("+") if is_group else "++" + line.lstrip("+")
+
+
+@cache
+def _parse(line: str) -> Override:
+    return OverridesParser.create().parse_override(line)
+
+
+def _sets_a_scalar(override: Override) -> bool:
+    return override.is_force_add() and not isinstance(override.value(), dict | list)
+
+
+def _plain(node: Any) -> Any:
+    if OmegaConf.is_config(node):
+        return OmegaConf.to_container(node, resolve=True, throw_on_missing=True)
+    return node
+
+
+def _bare(line: str | None) -> str:
+    return str(line).removeprefix("++")
+
+
+def _quoted(value: object) -> str:
+    return QuotedString(str(value), Quote.single).with_quotes()

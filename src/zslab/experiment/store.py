@@ -1,0 +1,85 @@
+"""Opening an MLflow store, quietly and safely."""
+
+import logging
+import os
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock
+
+from zslab.experiment.locations import OUTPUTS
+from zslab.experiment.secrets import reveal
+from zslab.runtime.errors import UserError
+from zslab.runtime.files import atomic
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+_SQLITE = "sqlite:///"
+# MLflow reads these as it is imported.
+_ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
+}
+
+
+def quieten_mlflow() -> None:
+    """Call before importing MLflow. What the user has set stands."""
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    logging.getLogger("urllib3").setLevel(logging.ERROR)
+
+
+def store_uri(uri: str | None) -> str:
+    """The URI in full, so that workers in other folders find the same store."""
+    uri = uri or f"{_SQLITE}{OUTPUTS}/mlflow.db"
+    if uri.startswith(_SQLITE):
+        return f"{_SQLITE}{Path(uri.removeprefix(_SQLITE)).expanduser().absolute()}"
+    if "://" not in uri and uri != "databricks":
+        raise UserError(f"tracking.uri={uri} must be a URI, like sqlite:///runs.db or http://host.")
+    return uri
+
+
+@cache
+def client_for(uri: str) -> "MlflowClient":
+    quieten_mlflow()
+    from mlflow import MlflowClient
+
+    return MlflowClient(reveal(uri))
+
+
+def open_store(uri: str) -> "MlflowClient":
+    """Two processes that create one database corrupt it, and so does one that is killed."""
+    if uri.startswith(_SQLITE):
+        path = Path(uri.removeprefix(_SQLITE))
+        with _lock(uri):
+            if not path.exists():
+                with atomic(path) as scratch:
+                    client_for(f"{_SQLITE}{scratch}")
+    return client_for(uri)
+
+
+def experiment_id(uri: str, name: str) -> str:
+    """Find or create the experiment. One deleted in the dashboard stays deleted."""
+    client = client_for(uri)
+    served = uri.startswith(("http", "databricks"))
+    with _lock(uri):
+        title, attempt = name, 1
+        while found := client.get_experiment_by_name(title):
+            if found.lifecycle_stage == "active":
+                return found.experiment_id
+            attempt += 1
+            title = f"{name} ({attempt})"
+        artifacts = None if served else (OUTPUTS.absolute() / "artifacts").as_uri()
+        kind = {"mlflow.experimentKind": "custom_model_development"}  # opens on runs, not traces
+        return client.create_experiment(title, artifacts, kind)
+
+
+def _lock(uri: str) -> FileLock:
+    path = Path(uri.removeprefix(_SQLITE)) if uri.startswith(_SQLITE) else OUTPUTS / "store"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(path.with_name(f".{path.name}.lock"))

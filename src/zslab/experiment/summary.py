@@ -1,0 +1,109 @@
+"""A command's results, for the terminal and the sweep's folder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tabulate import tabulate
+
+from zslab.experiment.job import Result
+from zslab.experiment.naming import data_name, setting_name, title
+from zslab.experiment.winners import Contest, mean_metrics, sd_metrics
+from zslab.runtime.files import write_table
+
+WINNERS = "winners.tsv"
+RANKING = "ranking.tsv"
+
+_SHOWN = {"seen": "seen", "unseen": "unseen", "harmonic": "H", "seen_no_copy": "seen, no copy"}
+_BEST_FEW = 5
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A contest, with its winner's test results: one for each seed that did not fail."""
+
+    contest: Contest
+    tested: list[Result]
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return self.contest.winner.metrics | mean_metrics(self.tested)
+
+    @property
+    def identity(self) -> dict[str, str]:
+        """The swept keys that tell this contest from the others."""
+        tried = self.contest.tried()
+        return {key: text for key, text in self.contest.winner.varied.items() if key not in tried}
+
+
+def describe_test(results: Sequence[Result]) -> str:
+    cells = _cells(results, "test")
+    runs = f" (mean ± sd of {len(results)} runs)" if len(results) > 1 else ""
+    return "test: " + "   ".join(f"{name} {cell}" for name, cell in cells.items()) + runs
+
+
+def describe_sweep(outcomes: Sequence[Outcome], style: str = "simple") -> str:
+    """`style` is one of tabulate's formats."""
+    blocks = []
+    over_splits: dict[str, list[list[Result]]] = {}
+    for outcome in outcomes:
+        contest, tried = outcome.contest, outcome.contest.tried()
+        name = title([contest.winner.job])
+        rows = [
+            {key.removeprefix("model."): setting.varied[key] for key in tried}
+            | _cells(setting.results, "val")
+            for setting in contest.ranked[:_BEST_FEW]
+        ]
+        heading = f"{name} {setting_name(outcome.identity)}".strip()
+        blocks.append(f"{heading}: the best {len(rows)} of {len(contest.ranked)} on validation")
+        blocks.append(tabulate(rows, "keys", style, disable_numparse=True))
+        if outcome.tested:
+            blocks.append(f"The winner, refitted; {describe_test(outcome.tested)}")
+            others = {key: text for key, text in outcome.identity.items() if key != "protocol.seed"}
+            over_splits.setdefault(f"{name} {setting_name(others)}".strip(), []).append(
+                outcome.tested
+            )
+        if edges := contest.edges():
+            blocks.append(f"The winner is on the edge of the grid: {', '.join(edges)} tried.")
+    for name, splits in over_splits.items():
+        if len(splits) > 1:
+            tested = [result for split in splits for result in split]
+            blocks.append(f"{name}, over {len(splits)} splits; {describe_test(tested)}")
+    return "\n\n".join(blocks)
+
+
+def write_tables(folder: Path, outcomes: Sequence[Outcome]) -> list[Path]:
+    winners, ranking = [], []
+    for outcome in outcomes:
+        for rank, setting in enumerate(outcome.contest.ranked, 1):
+            job = setting.job
+            row = {
+                "data": data_name(job),
+                "method": job.method,
+                "transductive": str(job.config.transductive).lower(),
+                "protocol.seed": job.config.protocol.seed,
+                "job": job.number,
+                **setting.varied,
+                **_mean_and_sd(setting.results),
+            }
+            ranking.append({"rank": rank, **row})
+            if rank == 1:
+                edges = {"edge": "; ".join(outcome.contest.edges())}
+                winners.append(row | _mean_and_sd(outcome.tested) | edges)
+    for name, rows in ((WINNERS, winners), (RANKING, ranking)):
+        header = list(dict.fromkeys(key for row in rows for key in row))
+        write_table(folder / name, header, ([row.get(key) for key in header] for row in rows))
+    return [folder / WINNERS, folder / RANKING]
+
+
+def _mean_and_sd(results: Sequence[Result]) -> dict[str, float]:
+    return mean_metrics(results) | {f"{key}_sd": sd for key, sd in sd_metrics(results).items()}
+
+
+def _cells(results: Sequence[Result], stage: str) -> dict[str, str]:
+    means, sds = mean_metrics(results), sd_metrics(results)
+    return {
+        label: f"{means[key]:.2f}" + (f" ± {sds[key]:.2f}" if key in sds else "")
+        for name, label in _SHOWN.items()
+        if (key := f"{stage}/{name}") in means
+    }

@@ -1,0 +1,106 @@
+"""Ranking a sweep's settings by validation."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from statistics import fmean, stdev
+
+from zslab.evaluate.accuracy import headline
+from zslab.experiment.job import Result
+from zslab.experiment.plan import Job
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The jobs that differ only in `seed`."""
+
+    results: list[Result]
+
+    @property
+    def job(self) -> Job:
+        return self.results[0].job
+
+    @property
+    def varied(self) -> dict[str, str]:
+        return {key: value for key, value in self.job.varied.items() if key != "seed"}
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return mean_metrics(self.results)
+
+    @property
+    def score(self) -> float:
+        return self.metrics[headline(self.metrics, "val/")]
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The settings of one dataset, method and split, best first."""
+
+    ranked: list[Setting]
+
+    @property
+    def winner(self) -> Setting:
+        return self.ranked[0]
+
+    def tried(self) -> dict[str, list[str]]:
+        """The values of each key that varies here, in order where they are numbers."""
+        values = {
+            key: list(dict.fromkeys(setting.varied[key] for setting in self.ranked))
+            for key in self.winner.varied
+        }
+        return {
+            key: _in_numeric_order(texts) or sorted(texts)
+            for key, texts in values.items()
+            if len(texts) > 1
+        }
+
+    def edges(self) -> list[str]:
+        """Where the winner has the lowest or highest value tried, so a better may lie beyond."""
+        return [
+            f"{key}={self.winner.varied[key]} is the {end}"
+            for key, texts in self.tried().items()
+            if _in_numeric_order(texts)
+            for end, text in (("lowest", texts[0]), ("highest", texts[-1]))
+            if self.winner.varied[key] == text
+        ]
+
+
+def contests(results: Sequence[Result]) -> list[Contest]:
+    """One split's validation rows are another's test rows, so splits never compete."""
+    groups: dict[object, dict[object, list[Result]]] = {}
+    for result in sorted(results, key=lambda result: result.job.number):
+        job, config = result.job, result.job.config
+        settings = groups.setdefault((config.dataset, config.protocol, job.method), {})
+        others = tuple(item for item in job.varied.items() if item[0] != "seed")
+        settings.setdefault(others, []).append(result)
+    whole = [
+        [Setting(seeds) for seeds in group.values() if not any(seed.error for seed in seeds)]
+        for group in groups.values()
+    ]
+    # The sort is stable: the earlier job wins a tie.
+    return [Contest(sorted(group, key=lambda s: -round(s.score, 9))) for group in whole if group]
+
+
+def mean_metrics(results: Sequence[Result]) -> dict[str, float]:
+    return {key: fmean(values) for key, values in _by_metric(results).items()}
+
+
+def sd_metrics(results: Sequence[Result]) -> dict[str, float]:
+    return {key: stdev(values) for key, values in _by_metric(results).items() if len(values) > 1}
+
+
+def _by_metric(results: Sequence[Result]) -> dict[str, list[float]]:
+    values: dict[str, list[float]] = {}
+    for result in results:
+        for key, value in result.metrics.items():
+            values.setdefault(key, []).append(value)
+    return values
+
+
+def _in_numeric_order(texts: list[str]) -> list[str] | None:
+    """None unless all are plain numbers, or all multiples of d."""
+    suffix = "d" if all(text.endswith("d") for text in texts) else ""
+    with suppress(ValueError):
+        return sorted(texts, key=lambda text: float(text.removesuffix(suffix)))
+    return None

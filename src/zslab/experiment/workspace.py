@@ -1,0 +1,77 @@
+"""The data of one command: read, hashed and cut once for all its jobs."""
+
+import uuid
+from functools import lru_cache
+from typing import Any
+
+from zslab.data.dataset import Dataset, Source
+from zslab.data.protocols import Protocol
+from zslab.data.task import Task, Trial
+from zslab.experiment.locations import OUTPUTS
+from zslab.experiment.plan import Job
+from zslab.experiment.schema import CacheConfig
+from zslab.runtime.context import Context, Observer
+from zslab.runtime.digest import digest
+from zslab.runtime.errors import UserError
+
+
+class Workspace:
+    """Travels to workers as a token, under which each process keeps its last few results."""
+
+    def __init__(self) -> None:
+        self._token = uuid.uuid4().hex
+
+    def dataset(self, job: Job) -> Dataset:
+        return _load(self._token, job.config.dataset, job.config.cache)[0]
+
+    def data_hash(self, job: Job) -> str:
+        return _load(self._token, job.config.dataset, job.config.cache)[1]
+
+    def protocol(self, job: Job) -> Protocol:
+        return job.config.protocol.suited_to(self.dataset(job))
+
+    def trial(self, job: Job, stage: str) -> Trial:
+        return _cut(self._token, job.config.dataset, job.config.cache, self.protocol(job), stage)
+
+    def task(self, job: Job, stage: str, context: Context) -> Task:
+        """What the job's model is given."""
+        task, config = self.trial(job, stage).task, job.config
+        return config.embedder.embed(task, context) if config.model.embedded else task
+
+    def check(self, job: Job, stage: str) -> None:
+        """Refuse a job whose settings do not suit its data."""
+        config, task = job.config, self.trial(job, stage).task
+        config.model.check(task)
+        if not config.model.embedded:
+            return
+        config.embedder.check(task)
+        try:
+            config.model.check_width(config.embedder.pca or 10**9)
+        except UserError:  # the vectors may yet be narrow enough
+            config.model.check_width(width(self.task(job, stage, context_of(job))))
+
+
+def width(task: Task) -> int:
+    return max(view.shape[1] for view in task.queries.values())
+
+
+def context_of(job: Job, observer: Observer | None = None) -> Context:
+    device = job.config.trainer.device()
+    kind, _, index = device.partition(":")
+    trainer: dict[str, Any] = {"accelerator": kind, "devices": [int(index)] if index else 1}
+    checkpoints = OUTPUTS.absolute() / "checkpoints"
+    cache = job.config.cache.open()
+    return Context(job.config.seed, device, trainer, cache, checkpoints, observer or Observer())
+
+
+@lru_cache(2)
+def _load(token: str, source: Source, cache: CacheConfig) -> tuple[Dataset, str]:
+    dataset = source.load(cache.open())
+    return dataset, digest(dataset)
+
+
+@lru_cache(2)
+def _cut(token: str, source: Source, cache: CacheConfig, protocol: Protocol, stage: str) -> Trial:
+    if stage == "val":
+        return _cut(token, source, cache, protocol, "test").task.inner()
+    return protocol.trial(_load(token, source, cache)[0])

@@ -1,0 +1,1 @@
+"""Fit a reference library, save it, and name new specimens."""

@@ -1,0 +1,1 @@
+"""Models: each scores queries against a task's candidates."""

@@ -1,0 +1,233 @@
+"""Scoring queries against every column, a chunk at a time, on the CPU or a GPU."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from zslab.models.bayesian.predictive import StudentTs, predictives
+from zslab.models.bayesian.prior import Prior
+from zslab.models.bayesian.statistics import Statistics
+from zslab.models.bayesian.tiles import Tile, bounding_tile, exact_tile, padded
+from zslab.runtime.arrays import Floats, Indices, chunks
+from zslab.runtime.backend import Backend, Tensor
+from zslab.runtime.parallel import thread_map
+
+Precision = Literal["auto", "float32", "float64"]
+
+_TILE_ROWS = 384  # of a tile's basis: enough for a fast matrix product
+_TILE_SCORES = 192  # columns × priors of a tile, so that its densities stay in the CPU's cache
+_CHUNK_QUERIES = 512
+_HELD_NUMBERS = 1 << 25  # per thread
+_BOUND_RANK = 2
+_GRID_PRIORS = 64
+
+
+class Scorer:
+    """BZSL under some priors. Columns are the species, then the surrogate classes."""
+
+    def __init__(
+        self,
+        statistics: Statistics,
+        priors: Sequence[Prior],
+        local_prior: bool = False,
+        precision: Precision = "auto",
+        device: Any = "cpu",
+    ) -> None:
+        self._statistics = statistics
+        self._priors = len(priors)
+        self._local_prior = local_prior
+        self._families = predictives(statistics, priors, local_prior)
+        self._firsts = (0, len(statistics.counts))
+        if precision == "auto":
+            precision = "float32" if all(map(_suits_float32, self._families)) else "float64"
+        self._backend = backend = Backend.on(device, precision)
+
+        anchors = np.concatenate([family.anchors for family in self._families])
+        self._anchors = backend.floats(anchors, "float64")
+        self._anchor_norms = backend.floats((anchors**2).sum(axis=1, keepdims=True), "float64")
+        self._origin = backend.floats(statistics.origin, "float64")
+        self._whitener = backend.floats(statistics.whitener, "float64")
+        plan = [
+            (family, rows, first)
+            for family, first in zip(self._families, self._firsts, strict=False)
+            for rows in _like_ranks(family, len(priors))
+        ]
+        self._tiles = thread_map(lambda part: exact_tile(*part, backend), plan)
+
+    def log_density(self, vectors: Floats) -> Floats:
+        """(queries, columns) under the first prior, in the vectors' own space."""
+        densities = np.empty((len(vectors), len(self._anchors)))
+
+        def fill(rows: slice) -> None:
+            queries, distances = self._whiten(vectors[rows])
+            block = self._backend.empty(*distances.shape)
+            for tile, density in self._all_densities(queries, distances):
+                block[tile.columns] = density[:, 0]
+            densities[rows] = self._backend.to_numpy(block).T
+
+        self._backend.map(fill, chunks(len(vectors), self._chunk_queries), "scoring")
+        densities -= self._statistics.log_det_w / 2
+        return densities
+
+    def best(self, vectors: Floats) -> Indices:
+        """(priors, queries): the column of highest density."""
+        columns = np.empty((self._priors, len(vectors)), np.int64)
+        # Pruning leaves each tile few queries, so it takes longer chunks.
+        size = min(4 * _CHUNK_QUERIES, _HELD_NUMBERS // 4 // len(self._anchors))
+
+        def fill(rows: slice) -> None:
+            columns[:, rows] = self._backend.to_numpy(self._best(*self._whiten(vectors[rows])))
+
+        parts = chunks(len(vectors), size if self._priors == 1 else self._chunk_queries)
+        self._backend.map(fill, parts, "scoring")
+        return columns
+
+    def _whiten(self, vectors: Floats) -> tuple[Tensor, Tensor]:
+        """Queries (n, d), and their squared distances (columns, n), which need float64."""
+        backend = self._backend
+        queries = (backend.floats(vectors, "float64") - self._origin) @ self._whitener
+        distances = self._anchors @ (-2 * queries).T
+        distances += self._anchor_norms
+        distances += (queries * queries).sum(axis=1)
+        return backend.floats(queries), backend.floats(distances)
+
+    def _best(self, queries: Tensor, distances: Tensor) -> Tensor:
+        xp = self._backend.xp
+        top = self._backend.floats(np.full((self._priors, len(queries)), -np.inf))
+        winner = self._backend.indices(np.zeros(top.shape))
+        for rows, tile, density in self._contenders(queries, distances):
+            highest = xp.amax(density, axis=0)
+            prior, query = xp.where(highest > top[:, rows])
+            top[prior, rows[query]] = highest[prior, query]
+            winner[prior, rows[query]] = tile.columns[density[:, prior, query].argmax(axis=0)]
+        return winner
+
+    def _contenders(
+        self, queries: Tensor, distances: Tensor
+    ) -> Iterator[tuple[Tensor, Tile, Tensor]]:
+        """Densities of at least every column that could win, with the queries they are for."""
+        xp = self._backend.xp
+        # Under a grid few columns lose everywhere, and the bounds cost as much as they save.
+        if self._priors == 1:
+            alive = self._survivors(queries, distances)
+            asked = [xp.where(alive[tile.columns].any(axis=0))[0] for tile in self._tiles]
+            work = np.array([np.prod(tile.basis.shape[:2]) for tile in self._tiles])
+            if work @ [len(rows) for rows in asked] < 0.45 * work.sum() * len(queries):
+                for tile, rows in zip(self._tiles, asked, strict=True):
+                    if len(rows):
+                        near = distances[tile.columns[:, None], rows]
+                        yield rows, tile, tile.log_density(xp, tile.project(queries[rows]), near)
+                return
+        for part in chunks(len(queries), self._chunk_queries):
+            rows = self._backend.indices(np.arange(part.start, part.stop))
+            for tile, density in self._all_densities(queries[part], distances[:, part]):
+                yield rows, tile, density
+
+    def _survivors(self, queries: Tensor, distances: Tensor) -> Tensor:
+        """(columns, n): whether a column's upper bound reaches the best lower bound."""
+        xp = self._backend.xp
+        lower, upper = self._backend.empty(2, *distances.shape)
+        for tile in self._bounding_tiles:
+            bounds = tile.log_density(xp, tile.project(queries), distances[tile.columns])
+            lower[tile.columns], upper[tile.columns] = bounds[:, 0], bounds[:, 1]
+        bar = xp.amax(lower, axis=0)
+        return upper >= bar - 1e-4 * (xp.abs(bar) + self._statistics.width)  # room for rounding
+
+    def _all_densities(self, queries: Tensor, distances: Tensor) -> Iterator[tuple[Tile, Tensor]]:
+        xp = self._backend.xp
+        starts, mixing = self._sharing
+        held = self._backend.empty(starts[-1], len(queries))
+        for index, tile in enumerate(self._tiles):
+            if index in mixing:
+                mixer, sources, offsets = mixing[index]
+                along_offsets = (offsets @ queries.T).reshape(len(mixer), -1, len(queries))
+                projections = xp.concat([mixer @ held[sources], along_offsets], axis=1)
+            else:
+                projections = tile.project(queries)
+            if index < len(starts) - 1:
+                held[starts[index] : starts[index + 1]] = projections.reshape(-1, len(queries))
+            yield tile, tile.log_density(xp, projections, distances[tile.columns])
+
+    @cached_property
+    def _sharing(self) -> tuple[list[int], dict[int, tuple[Tensor, Tensor, Tensor]]]:
+        """Where each species tile's projections are held, and how surrogates' follow from them.
+
+        A surrogate's scatter is spanned by its species' directions, so mixing their projections
+        costs far less than projecting again.
+        """
+        statistics, backend = self._statistics, self._backend
+        species = len(statistics.counts)
+        starts, mixing, held_at = [0], {}, {}
+        for index, tile in enumerate([] if self._local_prior else self._tiles):
+            columns, height = backend.to_numpy(tile.columns), tile.basis.shape[1]
+            if columns[0] < species:
+                for place, column in enumerate(columns):
+                    rank = len(statistics.scatters.eigenvalues[column])
+                    held_at[column] = starts[-1] + place * height + np.arange(rank)
+                starts.append(starts[-1] + len(columns) * height)
+                continue
+            mixers = [statistics.pooled.mixers[column - species] for column in columns]
+            if all(mixer.size for mixer in mixers):
+                groups = (statistics.members[column - species] for column in columns)
+                sources = [np.concatenate([held_at[i] for i in group]) for group in groups]
+                most = max(map(len, sources))
+                mixing[index] = (
+                    backend.floats(padded(mixers, (tile.rank, most))),
+                    backend.indices(padded(sources, (most,), int)),
+                    tile.basis[:, tile.rank :].reshape(-1, statistics.width),
+                )
+        return starts, mixing
+
+    @cached_property
+    def _chunk_queries(self) -> int:
+        held = self._sharing[0][-1] + 3 * len(self._anchors)
+        return int(np.clip(_HELD_NUMBERS // held, 64, _CHUNK_QUERIES))
+
+    @cached_property
+    def _bounding_tiles(self) -> list[Tile]:
+        peaks = np.empty((len(self._anchors), 1))
+        for tile in self._tiles:
+            peaks[self._backend.to_numpy(tile.columns)] = self._backend.to_numpy(tile.peak)[..., 0]
+        return [
+            bounding_tile(family, rows, first, self._backend, _BOUND_RANK, peaks[first + rows])
+            for family, first in zip(self._families, self._firsts, strict=False)
+            for part in chunks(len(family.anchors), _TILE_SCORES // 4)
+            for rows in [np.arange(part.start, part.stop)]
+        ]
+
+
+def best_over_grid(
+    statistics: Statistics, vectors: Floats, priors: Sequence[Prior], **options: Any
+) -> Indices:
+    """`Scorer.best` for any number of priors, in bounded memory."""
+    order = sorted(range(len(priors)), key=lambda i: (priors[i].kappa0, priors[i].kappa1))
+    columns = np.empty((len(priors), len(vectors)), np.int64)
+    for part in chunks(len(priors), _GRID_PRIORS):
+        scorer = Scorer(statistics, [priors[i] for i in order[part]], **options)
+        columns[order[part]] = scorer.best(vectors)
+    return columns
+
+
+def _like_ranks(family: StudentTs, priors: int) -> list[Indices]:
+    """Group columns into tiles, in order of rank so that little is padded."""
+    heights = np.array([len(v) for v in family.scatters.eigenvalues]) + family.offsets.shape[1]
+    most = max(_TILE_SCORES // priors, 1)
+    groups: list[list[int]] = [[]]
+    for column in np.argsort(heights, kind="stable"):
+        size = len(groups[-1])
+        if size and (size >= most or (size + 1) * heights[column] > _TILE_ROWS):
+            groups.append([])
+        groups[-1].append(int(column))
+    return [np.array(group) for group in groups]
+
+
+def _suits_float32(family: StudentTs) -> bool:
+    """Woodbury subtracts nearly equal terms along a direction where Σ̄ is much wider than Σ0.
+
+    In few dimensions one such direction can be all of a query, and float64 is cheap anyway.
+    """
+    widest = np.array([values.max(initial=0) for values in family.scatters.eigenvalues])[:, None]
+    widest = widest + family.weight * (family.offsets**2).sum(axis=2)[:, family.variant]
+    return family.anchors.shape[1] >= 64 and bool((widest / family.ridge).max() < 1e4)

@@ -1,0 +1,1 @@
+"""What every layer runs on: settings, errors, storage, the cache and threads."""

@@ -1,0 +1,14 @@
+"""The error that is shown to users without a traceback."""
+
+from collections.abc import Iterable
+
+
+class UserError(ValueError):
+    """A mistake in a file or a setting. The message names the place and the remedy."""
+
+
+def some(names: Iterable[object], most: int = 5) -> str:
+    """List the first few names for a message."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest

@@ -1,0 +1,1 @@
+"""Lightning modules, and the embedders and models that they train."""
