@@ -2,6 +2,7 @@
 defaults:
   - protocol: open_set
   - embedder: sites
+  - side: null
   - model: bzsl
   - dataset: simulated
   - trainer: default

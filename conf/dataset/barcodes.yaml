@@ -4,5 +4,10 @@ defaults:
   - override /embedder: sites
 
 dataset:
-  _target_: zslab.data.barcodes.Barcodes
+  _target_: zslab.data.sources.barcodes.Barcodes
   path: ???
+  taxonomy: null # QIIME 2's second file
+  marker: null # of several; null keeps the commonest
+  features: null # an .npz or .npy with a second view of the specimens
+  unseen_classes: null # a file with a species on each line; null draws them
+  validation_classes: null # likewise, among the seen species

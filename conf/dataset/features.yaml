@@ -4,7 +4,8 @@ defaults:
   - override /embedder: features
 
 dataset:
-  _target_: zslab.data.features.FeatureFile
+  _target_: zslab.data.sources.features.FeatureFile
   path: ???
+  second_view: null # another features file of the same rows
   unseen_classes: null # a file with a class name on each line; null draws them
   validation_classes: null # likewise, among the seen classes

@@ -1,4 +1,4 @@
-_target_: zslab.data.simulator.Simulated
+_target_: zslab.data.sources.simulator.Simulated
 seed: 0
 genera: 40
 species: 160

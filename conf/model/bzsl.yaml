@@ -6,3 +6,5 @@ s: 1
 shrinkage: 1
 local_prior: false # true is Eq 36: a species borrows from its congeners
 precision: auto
+neighbours: 3 # K, where surrogates are made from attributes
+seen_penalty: null # under `generalized`; null tunes it

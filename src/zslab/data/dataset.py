@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -95,5 +96,14 @@ class Source(Settings):
     def simulated(self) -> bool:
         return False
 
+    def is_present(self) -> bool:
+        """Whether loading needs no download."""
+        return True
+
     @abstractmethod
     def load(self, cache: Cache) -> Dataset: ...
+
+
+def file_name(path: Path) -> str:
+    """What to call a dataset after its file: "insects" for insects.tsv.gz."""
+    return Path(path.resolve().name.removesuffix(".gz")).stem

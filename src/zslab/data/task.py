@@ -75,3 +75,15 @@ def vectors(views: Views) -> Floats:
     if len(views) != 1:
         raise UserError(f"This model takes one view, but the embedder gives: {', '.join(views)}.")
     return next(iter(views.values()))
+
+
+def attributes(task: Task) -> Floats:
+    """Every class's attributes, for a model that names unseen classes by them."""
+    if len(task.genera):
+        raise UserError("This model needs protocol=conventional or protocol=generalized.")
+    if task.classes.attributes is None:
+        raise UserError(
+            "This protocol names unseen classes by their attributes, and the dataset has none. "
+            "Add them, or use protocol=open_set."
+        )
+    return task.classes.attributes

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
@@ -10,7 +10,7 @@ from pydantic import PositiveInt
 
 from zslab.data.dataset import Dataset, Views
 from zslab.data.task import Task, view
-from zslab.embed.pca import Projection, principal_components
+from zslab.embed.pca import Projection, reduction
 from zslab.runtime.arrays import Array, Floats, Indices, chunks, distinct
 from zslab.runtime.context import Context
 from zslab.runtime.settings import Settings
@@ -27,6 +27,7 @@ class Embedded:
     rows: Indices
     train: Views
     queries: Views
+    shown: dict[str, Array] = field(default_factory=dict)  # to the observer, even from the cache
 
 
 class Embedder(Settings):
@@ -43,7 +44,7 @@ class Embedder(Settings):
 
     @property
     def seeded(self) -> bool:
-        """Whether the vectors depend on the context's seed and trainer."""
+        """Whether the vectors depend on the context's seed and device."""
         return False
 
     def check(self, task: Task) -> None:
@@ -51,11 +52,14 @@ class Embedder(Settings):
 
     def embed(self, task: Task, context: Context) -> Task:
         """The same task, with vectors in place of its views."""
-        training = (context.seed, context.device, context.trainer) if self.seeded else None
-        key = (self, task, training)
-        embedded = context.cache.fetch(Embedded, key, lambda: self.compute(task, context))
+        embedded = self.vectors(task, context)
+        context.observer.inspect(0, embedded.shown)
         train = replace(replace(task.train, views={}).take(embedded.rows), views=embedded.train)
         return replace(task, train=train, queries=embedded.queries)
+
+    def vectors(self, task: Task, context: Context) -> Embedded:
+        key = (self, task, (context.seed, context.device) if self.seeded else None)
+        return context.cache.fetch(Embedded, key, lambda: self.compute(task, context))
 
     @abstractmethod
     def compute(self, task: Task, context: Context) -> Embedded: ...
@@ -78,11 +82,12 @@ class Embedding:
 class ViewEmbedder(Embedder):
     """Drops repeated training rows, encodes one view, and reduces it by PCA."""
 
-    view: ClassVar[str]
+    view: str
     distinct: bool = False  # train on one copy of each item that a class repeats
+    ready: tuple[str, ...] = ()  # views of ready vectors, the first of which stands in if present
 
     def check(self, task: Task) -> None:
-        view(task.queries, self.view)
+        self.suited_to(task)
 
     @abstractmethod
     def encoder(self, train: Dataset, context: Context) -> Encoder:
@@ -96,22 +101,35 @@ class ViewEmbedder(Embedder):
             rows = distinct(np.column_stack([distinct(items)[1], train.labels]))[0]
         encoder = self.encoder(train.take(rows) if self.distinct else train, context)
         encoded = Embedding(encoder, None)(items[rows])
-        if self.pca is None or encoded.shape[1] <= self.pca:
-            return Embedding(encoder, None), rows, encoded
-        projection = principal_components(encoded, self.pca)
-        return Embedding(encoder, projection), rows, projection(encoded)
+        projection = reduction(encoded, self.pca)
+        return Embedding(encoder, projection), rows, projection(encoded) if projection else encoded
 
     def compute(self, task: Task, context: Context) -> Embedded:
-        embedding, rows, train = self.fit(task.train, context)
-        queries = embedding(view(task.queries, self.view))
-        return Embedded(rows, {self.view: train}, {self.view: queries})
+        suited = self.suited_to(task)
+        embedding, rows, train = suited.fit(task.train, context)
+        queries = embedding(task.queries[suited.view])
+        shown = suited.shown(embedding, task)
+        return Embedded(rows, {suited.view: train}, {suited.view: queries}, shown)
+
+    def shown(self, embedding: Embedding, task: Task) -> dict[str, Array]:
+        """Arrays for evaluation's diagnostics."""
+        return {}
+
+    def suited_to(self, task: Task) -> "ViewEmbedder":
+        """This embedder, or one of the `ready` vectors if the task has them."""
+        for name in self.ready:
+            if name in task.queries:
+                return Features(view=name, distinct=self.distinct, pca=self.pca)
+        view(task.queries, self.view)
+        return self
 
 
 class Features(ViewEmbedder):
     """Ready vectors, as they are."""
 
-    view = "features"
     quick = True
+
+    view: str = "features"
 
     def encoder(self, train: Dataset, context: Context) -> Encoder:
         return np.asarray

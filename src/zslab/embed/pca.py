@@ -19,6 +19,11 @@ class Projection:
         return np.concatenate([(vectors[rows] - self.mean) @ self.axes for rows in parts])
 
 
+def reduction(vectors: Floats, most: int | None) -> Projection | None:
+    """None where the vectors are no wider than `most` already."""
+    return principal_components(vectors, most) if most and vectors.shape[1] > most else None
+
+
 def principal_components(vectors: Floats, most: int) -> Projection:
     """Exact PCA, through the smaller of the two Gram matrices. Axes of no variance are dropped."""
     from scipy.linalg import eigh  # NumPy's would work in float64, at twice the cost

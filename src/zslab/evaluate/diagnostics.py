@@ -1,7 +1,8 @@
-"""How a model of class centres is doing, judged with the queries' labels. These choose nothing.
+"""How a fit is doing, judged with the queries' labels. These choose nothing.
 
-A model shows evaluation any of these arrays, all in its own space:
+An embedder or model shows evaluation any of these arrays, all in its own space:
 
+    closed_set  (queries,) the seen class that a closed-set classifier gives each
     queries     (queries, d) of unit length
     centres     (candidates, d) of unit length
     clusters    (clusters, d) the centres of the queries' clusters
@@ -17,11 +18,16 @@ from zslab.evaluate.accuracy import mean_per_class
 from zslab.runtime.arrays import Array, Floats, Indices, chunks, class_means, unit_rows
 
 VOTE = "kmeans_vote_uses_true_labels"
+REPORTED = (VOTE, "closed_set")  # these join a job's metrics
 
 
 def diagnose(trial: Trial, snapshot: Mapping[str, Array], fresh: set[str]) -> dict[str, float]:
     """The diagnostics that the `fresh` arrays of the snapshot change."""
     found = {}
+    if "closed_set" in fresh and trial.is_seen.any():
+        found["closed_set"] = 100 * float(
+            (snapshot["closed_set"] == trial.truth)[trial.is_seen].mean()
+        )
     if "membership" in fresh:
         found[VOTE] = cluster_vote(trial.truth, snapshot["membership"])
     if "centres" in fresh:

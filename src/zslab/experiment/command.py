@@ -14,7 +14,7 @@ from zslab.experiment.store import store_uri
 from zslab.experiment.summary import WINNERS, describe_sweep, describe_test
 from zslab.experiment.sweep import run_sweep
 from zslab.experiment.tracking import tracking
-from zslab.experiment.workspace import Workspace, context_of
+from zslab.experiment.workspace import Workspace, context_of, data_order
 from zslab.runtime.digest import code_version, digest
 from zslab.runtime.errors import UserError, some
 
@@ -47,11 +47,18 @@ def run(plan: Plan, reuse: bool = False) -> Path:
 def _checked_key(plan: Plan, workspace: Workspace) -> str:
     """Check each job against its data, and hash all that the results depend on."""
     parts = []
-    for job in sorted(plan.jobs, key=_data_order):
+    for job in sorted(plan.jobs, key=data_order):
         for stage in {job.stage, "test"}:
             workspace.check(job, stage)
         config = job.config
-        settings = (config.protocol, config.embedder, config.model, config.trainer, config.seed)
+        settings = (
+            config.protocol,
+            config.side,
+            config.embedder,
+            config.model,
+            config.trainer,
+            config.seed,
+        )
         parts.append(
             (job.number, job.varied, workspace.data_hash(job), settings, config.export_scores)
         )
@@ -60,16 +67,17 @@ def _checked_key(plan: Plan, workspace: Workspace) -> str:
     return digest(code_version(), plan.is_sweep, parts)
 
 
-def _data_order(job: Job) -> str:
-    return repr((job.config.dataset, job.config.protocol))
-
-
 @contextmanager
 def _head_start(plan: Plan, workspace: Workspace, skip: bool) -> Iterator[None]:
     """Importing Lightning and MLflow takes one core some seconds; fill the cache with the rest."""
     job, config = plan.jobs[0], plan.jobs[0].config
-    helpful = plan.in_process and len(batches(plan.jobs)) == 1 and config.cache.dir and not skip
-    if helpful and config.model.embedded and config.embedder.quick:
+    helpful = (
+        plan.in_process
+        and len(batches(plan.jobs, workspace)) == 1
+        and config.cache.dir
+        and not skip
+    )
+    if helpful and config.model.embedded and config.embedder.quick and not config.side:
         import_module("scipy.linalg")  # two threads must not import one package at once
         tasks = [workspace.trial(job, stage).task for stage in dict.fromkeys((job.stage, "test"))]
         context = context_of(job)

@@ -11,6 +11,7 @@ import numpy as np
 
 from zslab.data.task import Trial
 from zslab.evaluate.accuracy import Marker
+from zslab.evaluate.diagnostics import REPORTED
 from zslab.evaluate.ranking import Ranking
 from zslab.experiment import outputs
 from zslab.experiment.monitor import Monitor
@@ -18,7 +19,7 @@ from zslab.experiment.naming import job_name, job_params, job_tags
 from zslab.experiment.plan import Job
 from zslab.experiment.secrets import redact
 from zslab.experiment.tracking import Run, Tracker
-from zslab.experiment.workspace import Workspace, context_of, width
+from zslab.experiment.workspace import Workspace, context_of, data_order, width
 from zslab.runtime.arrays import Floats
 from zslab.runtime.errors import UserError
 from zslab.runtime.files import write_text
@@ -92,6 +93,7 @@ class Runner:
         mark = Marker(trial)
         for job, run, predicted in progress([*zip(batch, runs, answers, strict=True)], "logging"):
             marks = mark(predicted) | (review.ranking.marks() if review else {})
+            marks |= {name: v for name, v in monitor.diagnostics.items() if name in REPORTED}
             metrics = {f"{stage}/{name}": value for name, value in marks.items()}
             params = job_params(job, self.workspace)
             if job.config.model.embedded:
@@ -132,13 +134,13 @@ class _Review:
             self.kept[rows] = scores
 
 
-def batches(jobs: Sequence[Job]) -> list[list[Job]]:
+def batches(jobs: Sequence[Job], workspace: Workspace) -> list[list[Job]]:
     """Group the validation jobs that differ only in their model's `grid_settings`."""
     groups: dict[object, list[Job]] = {}
-    for job in jobs:
+    for job in sorted(jobs, key=data_order):
         config, model = job.config, job.config.model
         shared = model.model_copy(update=dict.fromkeys(model.grid_settings))
-        can_share = job.stage == "val" and model.grid_settings
+        can_share = job.stage == "val" and model.shares_fit(workspace.trial(job, "val").task)
         key = config.model_copy(update={"model": shared}) if can_share else job.number
         groups.setdefault(key, []).append(job)
     return list(groups.values())

@@ -30,7 +30,7 @@ from zslab.experiment.schema import JobConfig, job_config
 from zslab.experiment.secrets import conceal
 from zslab.runtime.errors import UserError
 
-_GROUPS = ("dataset", "protocol", "embedder", "model", "experiment")
+_GROUPS = ("dataset", "protocol", "embedder", "side", "model", "experiment")
 
 
 @dataclass(frozen=True)
@@ -180,7 +180,7 @@ def _normalised(line: str, loader: ConfigLoader) -> str:
         override = _parse(line := f"{key}={_quoted(value)}")
     if override.type == OverrideType.DEL or override.is_hydra_override():
         return line
-    is_group = "." not in key and loader.get_group_options(override.key_or_group)
+    is_group = "." not in override.key_or_group and loader.get_group_options(override.key_or_group)
     return line.lstrip("+") if is_group else "++" + line.lstrip("+")
 
 

@@ -9,7 +9,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt
 
 from zslab.data.dataset import Source
 from zslab.data.protocols import Protocol
-from zslab.embed.base import Embedder
+from zslab.embed.base import Embedder, ViewEmbedder
 from zslab.models.base import Model
 from zslab.runtime.cache import Cache
 from zslab.runtime.errors import UserError
@@ -50,6 +50,7 @@ class JobConfig(Settings, coerce_numbers_to_str=True):
     dataset: Source
     protocol: Protocol
     embedder: Embedder
+    side: ViewEmbedder | None = None  # describes classes by their mean embedding
     model: Model
     trainer: TrainerConfig
     seed: NonNegativeInt

@@ -14,7 +14,13 @@ from zslab.runtime.files import write_table
 WINNERS = "winners.tsv"
 RANKING = "ranking.tsv"
 
-_SHOWN = {"seen": "seen", "unseen": "unseen", "harmonic": "H", "seen_no_copy": "seen, no copy"}
+_SHOWN = {
+    "seen": "seen",
+    "unseen": "unseen",
+    "harmonic": "H",
+    "seen_no_copy": "seen, no copy",
+    "closed_set": "closed set",
+}
 _BEST_FEW = 5
 
 

@@ -73,7 +73,7 @@ def _run(
             results.append(_recall(job, run, runner.workspace))
         else:
             pending.append(job)
-    if groups := batches(pending):
+    if groups := batches(pending, runner.workspace):
         ticks = iter(progress(range(len(groups)), "jobs")) if plan.in_process else None
 
         def work(index: int) -> list[Result]:

@@ -7,6 +7,7 @@ from typing import Any
 from zslab.data.dataset import Dataset, Source
 from zslab.data.protocols import Protocol
 from zslab.data.task import Task, Trial
+from zslab.embed.side import described_by
 from zslab.experiment.locations import OUTPUTS
 from zslab.experiment.plan import Job
 from zslab.experiment.schema import CacheConfig
@@ -36,12 +37,22 @@ class Workspace:
     def task(self, job: Job, stage: str, context: Context) -> Task:
         """What the job's model is given."""
         task, config = self.trial(job, stage).task, job.config
+        if config.side:
+            whole = self.trial(job, "test").task.train if stage == "val" else self.dataset(job)
+            task = described_by(config.side, whole, task, context)
         return config.embedder.embed(task, context) if config.model.embedded else task
 
     def check(self, job: Job, stage: str) -> None:
         """Refuse a job whose settings do not suit its data."""
         config, task = job.config, self.trial(job, stage).task
-        config.model.check(task)
+        if config.side:
+            config.side.check(task)
+            if len(task.genera):
+                raise UserError("side= needs protocol=conventional or protocol=generalized.")
+            if config.side.suited_to(task).view == getattr(config.embedder, "view", None):
+                raise UserError("side= and embedder= must read different views.")
+        else:
+            config.model.check(task)
         if not config.model.embedded:
             return
         config.embedder.check(task)
@@ -49,6 +60,11 @@ class Workspace:
             config.model.check_width(config.embedder.pca or 10**9)
         except UserError:  # the vectors may yet be narrow enough
             config.model.check_width(width(self.task(job, stage, context_of(job))))
+
+
+def data_order(job: Job) -> str:
+    """Sorting by this lets each dataset be loaded and cut once."""
+    return repr((job.config.dataset, job.config.protocol))
 
 
 def width(task: Task) -> int:

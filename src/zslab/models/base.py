@@ -45,6 +45,10 @@ class Model(Settings):
     def check(self, task: Task) -> None:
         """Raise `UserError` if the task, not yet embedded, lacks what this model needs."""
 
+    def shares_fit(self, task: Task) -> bool:
+        """Whether, on this task, one fit serves every value of `grid_settings`."""
+        return bool(self.grid_settings)
+
     def check_width(self, width: int) -> None:
         """Raise `UserError` if vectors of this many dimensions are too wide for these settings."""
 

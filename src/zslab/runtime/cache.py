@@ -5,14 +5,21 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
-from zipfile import BadZipFile
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from zslab.runtime import storage
+from zslab.runtime.arrays import Array, texts
 from zslab.runtime.digest import code_version, digest
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Rows:
+    hashes: Array
+    values: Array
 
 
 @dataclass(frozen=True)
@@ -27,17 +34,42 @@ class Cache:
 
         `key` must hold everything that the value depends on, except zslab's own code.
         """
+        return self.revise(kind, key, lambda stored: compute() if stored is None else stored)
+
+    def fetch_rows(self, key: object, items: Array, compute: Callable[[Array], Array]) -> Array:
+        """A row for each item, computing only those that no earlier call under `key` has."""
         if self.folder is None:
-            return compute()
+            return compute(items)
+        hashes = texts(map(digest, items))
+
+        def complete(stored: Rows | None) -> Rows:
+            known = set(() if stored is None else stored.hashes)
+            new = [row for row, item in enumerate(hashes) if item not in known]
+            if stored is None:
+                return Rows(hashes, compute(items))
+            if not new:
+                return stored
+            values = np.concatenate([stored.values, compute(items[new])])
+            return Rows(np.concatenate([stored.hashes, hashes[new]]), values)
+
+        rows = self.revise(Rows, key, complete)
+        row_of = {item: row for row, item in enumerate(rows.hashes)}
+        return rows.values[[row_of[item] for item in hashes]]
+
+    def revise(self, kind: type[T], key: object, update: Callable[[T | None], T]) -> T:
+        """Replace the stored value, or None, by what `update` makes of it, under its lock."""
+        if self.folder is None:
+            return update(None)
         entry = self.folder / f"{kind.__name__}-{digest(code_version(), key)}.zslab"
         entry.mkdir(parents=True, exist_ok=True)
         file = entry / "value.npz"
         with FileLock(entry / "lock"):
-            with suppress(OSError, BadZipFile, EOFError, KeyError, ValueError):  # absent or damaged
-                value = storage.load(file, kind)
+            stored = None
+            with suppress(*storage.DAMAGE):  # or absent
+                stored = storage.load(file, kind)
                 file.touch()
+            if (value := update(stored)) is stored:
                 return value
-            value = compute()
             storage.save(file, value)
         self._evict(self.folder)
         return value

@@ -37,7 +37,7 @@ def code_version() -> str:
 def _pieces(value: Any) -> Iterator[Any]:
     yield type(value).__qualname__.encode()
     if isinstance(value, Settings):
-        yield from _pieces((_outside_sources(type(value)), dict(value)))
+        yield from _pieces((_outside_sources(type(value)), dict(value), value.depends_on()))
     elif is_dataclass(value):
         yield from _pieces({field.name: getattr(value, field.name) for field in fields(value)})
     elif isinstance(value, Mapping):

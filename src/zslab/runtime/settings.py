@@ -14,6 +14,10 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
+    def depends_on(self) -> list[Path]:
+        """Files that results depend on, beyond those that fields name. The cache hashes them."""
+        return []
+
     @classmethod
     def checked(cls, values: Mapping[str, Any], place: str = "") -> Self:
         """Build from users' values; a mistake names the key under `place`, and what is allowed."""

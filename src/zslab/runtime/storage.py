@@ -9,6 +9,7 @@ from dataclasses import fields, is_dataclass
 from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from zslab.runtime.arrays import Array, texts
 from zslab.runtime.files import atomic
 
 T = TypeVar("T")
+
+# What `load` raises for a file that `save` did not write whole.
+DAMAGE = (OSError, BadZipFile, EOFError, KeyError, ValueError, TypeError, NotImplementedError)
 
 
 def save(path: Path, value: object) -> None:
@@ -50,7 +54,8 @@ def _pack(value: Any, arrays: dict[str, Array]) -> Any:
         flat = np.concatenate([array.ravel() for array in value]) if value else np.empty(0)
         return {"ragged": stored(flat), "shapes": [array.shape for array in value]}
     if isinstance(value, np.ndarray) and value.dtype == object:
-        return {"texts": stored(_as_json(value.tolist()))}
+        kind = "paths" if len(value) and isinstance(value[0], Path) else "texts"
+        return {kind: stored(_as_json([str(item) for item in value]))}
     if isinstance(value, np.ndarray):
         return {"array": stored(value)}
     return value.item() if isinstance(value, np.generic) else value
@@ -72,6 +77,8 @@ def _unpack(node: Any, arrays: Any, kind: Any) -> Any:
             return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=False)]
         case {"texts": name}:
             return texts(json.loads(arrays[name].tobytes()))
+        case {"paths": name}:
+            return np.array([Path(text) for text in json.loads(arrays[name].tobytes())], object)
         case {"array": name}:
             return arrays[name]
     return node

@@ -33,8 +33,9 @@ class KmerEncoder:
 
 
 class Kmer(ViewEmbedder):
-    view = "barcodes"
     quick = True
+
+    view: str = "barcodes"
     k: int = Field(5, ge=1, le=6)
 
     def encoder(self, train: Dataset, context: Context) -> KmerEncoder:

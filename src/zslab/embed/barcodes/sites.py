@@ -41,8 +41,9 @@ def site_encoder(window: Window, sites: Indices) -> SiteEncoder:
 
 
 class Sites(ViewEmbedder):
-    view = "barcodes"
     quick = True
+
+    view: str = "barcodes"
 
     def encoder(self, train: Dataset, context: Context) -> SiteEncoder:
         reads = train.views[self.view]

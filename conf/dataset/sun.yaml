@@ -1,0 +1,13 @@
+# @package _global_
+defaults:
+  - override /protocol: conventional
+  - override /embedder: features
+
+dataset:
+  _target_: zslab.data.sources.xlsa17.Xlsa17
+  title: sun
+  subfolder: SUN
+  split: proposed # or standard
+  path: null # an xlsa17 folder; null is the user's cache folder
+  images: null # the dataset's own image folder, for figures
+  url: https://datasets.d2.mpi-inf.mpg.de/xian

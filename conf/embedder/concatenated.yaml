@@ -1,0 +1,5 @@
+defaults:
+  - two_views/base@_here_
+  - _self_
+
+_target_: zslab.embed.fusion.Concatenated

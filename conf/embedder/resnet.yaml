@@ -1,0 +1,5 @@
+_target_: zslab.embed.images.Backbone
+backbone: microsoft/resnet-101 # a Hugging Face name, or a folder
+revision: main
+batch_size: 8
+pca: 500

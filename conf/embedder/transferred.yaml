@@ -1,0 +1,6 @@
+defaults:
+  - two_views/base@_here_
+  - _self_
+
+_target_: zslab.embed.fusion.Transferred
+rho: 1

@@ -1,0 +1,3 @@
+# Describe each class by its mean DNA embedding, in place of attributes.
+defaults:
+  - /embedder@_here_: paper_dna

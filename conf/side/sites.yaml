@@ -1,0 +1,3 @@
+# Describe each class by the mean of its aligned sites, in place of attributes.
+defaults:
+  - /embedder@_here_: sites

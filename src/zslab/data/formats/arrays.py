@@ -1,0 +1,79 @@
+"""NumPy and MATLAB files, and the checks that every array of vectors gets."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from zslab.data.formats import limits
+from zslab.runtime.arrays import Array, Floats, Indices, texts
+from zslab.runtime.errors import UserError, some
+
+
+def read_numpy(path: Path, needs: Sequence[str] = ("features",)) -> dict[str, Array]:
+    """The arrays of an .npz, or an .npy as `features`. Nothing is unpickled."""
+    is_single = path.suffix.lower() == ".npy"
+    if is_single:
+        limits.check_size(path, path.stat().st_size, path.stat().st_size)
+    else:
+        limits.check_archive(path, "a NumPy .npz file")
+    try:
+        loaded = np.load(path, allow_pickle=False)
+        arrays = {"features": loaded} if is_single else dict(loaded)
+    except Exception as error:  # NumPy, zipfile and zlib each have their own
+        remedy = "Save names with np.array(names, dtype=str)." if "pickle" in str(error) else ""
+        raise UserError(f"{path} cannot be read: {str(error)[:120]}. {remedy}".strip()) from None
+    return _having({k: v for k, v in arrays.items() if isinstance(v, np.ndarray)}, needs, path)
+
+
+def read_matlab(path: Path, needs: Sequence[str], optional: Sequence[str] = ()) -> dict[str, Any]:
+    """Version 5 or 7.3."""
+    from pymatreader import read_mat
+
+    limits.check_size(path, path.stat().st_size, path.stat().st_size)
+    try:
+        variables = read_mat(path, [*needs, *optional])
+    except Exception as error:  # SciPy and h5py each have their own
+        raise UserError(f"{path} cannot be read as a MATLAB file: {error}") from None
+    return _having(variables, needs, path)
+
+
+def as_vectors(array: Array, place: str, names: Sequence[object] | None = None) -> Floats:
+    """A finite matrix of float32, or of float64 if it came so."""
+    if array.ndim != 2 or array.dtype.kind not in "fiub" or 0 in array.shape:
+        raise UserError(f"{place} must be a matrix of numbers, not {array.dtype} {array.shape}.")
+    if array.shape[1] > limits.DIMENSIONS:
+        raise UserError(
+            f"{place} has {array.shape[1]:,} columns; the limit is {limits.DIMENSIONS:,}."
+        )
+    vectors = np.ascontiguousarray(array, np.float64 if array.dtype == np.float64 else np.float32)
+    if len(bad := np.flatnonzero(~np.isfinite(vectors).all(axis=1))):
+        rows = f"rows {some(bad)}" if names is None else some(names[row] for row in bad)
+        raise UserError(f"{place} has NaN or infinite values for {rows}. Mend or remove them.")
+    return vectors
+
+
+def as_indices(values: Any, count: int, place: str, first: int = 0) -> Indices:
+    """Zero-based indices into `count` things, from ones that start at `first`."""
+    array = np.ravel(values)
+    if array.dtype.kind not in "fiu" or (array != np.round(array)).any():
+        raise UserError(f"{place} must be whole numbers.")
+    if len(outside := array[(array < first) | (array >= first + count)]):
+        raise UserError(f"{place} must lie in {first}…{first + count - 1}, but has {outside[0]}.")
+    return array.astype(np.int64) - first
+
+
+def as_names(values: Any, count: int | None, place: str) -> Array:
+    items = np.ravel(np.asarray(values, object)).tolist()
+    if count is not None and len(items) != count:
+        raise UserError(f"{place} has {len(items):,} entries, where {count:,} are needed.")
+    names = (item.decode(errors="replace") if isinstance(item, bytes) else item for item in items)
+    return texts(str(name).strip() for name in names)
+
+
+def _having(arrays: dict[str, Any], needs: Sequence[str], path: Path) -> dict[str, Any]:
+    if missing := [key for key in needs if key not in arrays]:
+        found = some((key for key in arrays if not key.startswith("__")), 10) or "none of them"
+        raise UserError(f"{path} lacks {', '.join(missing)}. It has: {found}.")
+    return arrays

@@ -1,0 +1,122 @@
+"""Files about classes: lists of names, and tables of attributes."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+from pathlib import Path
+
+import numpy as np
+
+from zslab.data.dataset import Classes, Holdout
+from zslab.data.formats.arrays import as_vectors
+from zslab.data.formats.tables import plain, read_rows
+from zslab.data.formats.text import inspect, open_text
+from zslab.runtime.arrays import Array, Indices, texts
+from zslab.runtime.errors import UserError, some
+
+_HEADINGS = {"class", "classes", "classname", "name", "species"}
+
+
+def class_finder(names: Array) -> Callable[[str], int | None]:
+    """Match a name as written, else without case and punctuation, else without its number."""
+    forms: list[Callable[[str], str]] = [str.strip, plain, lambda n: plain(n).lstrip("0123456789")]
+    indexes = []
+    for form in forms:
+        counts = Counter(map(form, names))
+        indexes.append(
+            {key: i for i, n in enumerate(names) if (key := form(n)) and counts[key] == 1}
+        )
+
+    def find(name: str) -> int | None:
+        matches = (index.get(form(name)) for form, index in zip(forms, indexes, strict=True))
+        return next((match for match in matches if match is not None), None)
+
+    return find
+
+
+def find_classes(listed: Iterable[tuple[str, str]], names: Array) -> Indices:
+    """The classes of (place, name) pairs."""
+    find, found = class_finder(names), []
+    for place, name in listed:
+        if (index := find(name)) is not None:
+            found.append(index)
+        elif found or plain(name) not in _HEADINGS:
+            close = get_close_matches(name, list(names), 1)
+            hint = f"Did you mean {close[0]}?" if close else f"The classes are {some(names)}."
+            raise UserError(f"{place}: there is no class {name}. {hint}")
+    return np.unique(np.array(found, int))
+
+
+def read_class_list(path: Path, names: Array) -> Indices:
+    inspect(path)
+    with open_text(path) as file:
+        lines = [(f"{path}, line {n}", line.strip(' \t\n",;')) for n, line in enumerate(file, 1)]
+    return find_classes(((at, name) for at, name in lines if name and name[0] != "#"), names)
+
+
+def listed_holdouts(
+    names: Array, unseen: Path | None, validation: Path | None
+) -> tuple[Holdout, ...]:
+    if validation and not unseen:
+        raise UserError("dataset.validation_classes needs dataset.unseen_classes beside it.")
+    lists = [read_class_list(path, names) for path in (unseen, validation) if path]
+    if len(lists) == 2 and len(both := np.intersect1d(*lists)):
+        raise UserError(
+            f"{validation} and {unseen} both list {some(names[both])}. Keep each in one."
+        )
+    return tuple(map(Holdout, lists))
+
+
+def with_genera(names: Array, genus_of_class: Array | None, attributes: Array | None) -> Classes:
+    if genus_of_class is None:
+        return Classes(names, attributes=attributes)
+    if len(unnamed := names[genus_of_class == ""]):
+        raise UserError(f"No genus is given for {some(unnamed)}.")
+    genera, genus = np.unique(genus_of_class, return_inverse=True)
+    return Classes(names, genus, genera, attributes)
+
+
+def read_class_table(path: Path, names: Array) -> Classes:
+    """A row per class: its name, then its attributes. A column headed `genus` gives its genus."""
+    find = class_finder(names)
+    rows = read_rows(path, lambda cells: any(find(cell) is not None for cell in cells[:-1]))
+    table = [(line, cells) for line, cells in rows or () if any(cell.strip() for cell in cells)]
+    width = max((len(cells) for _, cells in table), default=1)
+    table = [
+        (line, [c.strip() for c in cells] + [""] * (width - len(cells))) for line, cells in table
+    ]
+    at = max(range(width), key=lambda i: len({find(cells[i]) for _, cells in table[:200]} - {None}))
+
+    of_class: dict[int, tuple[int, list[str]]] = {}
+    header = [""] * width
+    for line, cells in table:
+        if (index := find(cells[at])) is None:
+            header = header if of_class else cells
+        elif of_class.setdefault(index, (line, cells))[1] != cells:
+            raise UserError(f"{path}, line {line}: {cells[at]} has two rows. Keep one.")
+    if missing := [name for index, name in enumerate(names) if index not in of_class]:
+        raise UserError(f"{path} has no row for {some(missing)}. Every class needs its attributes.")
+
+    ordered = [of_class[index] for index in range(len(names))]
+    headings = [plain(cell) for cell in header]
+    genus = texts(c[headings.index("genus")] for _, c in ordered) if "genus" in headings else None
+    numeric = [
+        column
+        for column in range(width)
+        if column != at and headings[column] not in ("genus", "id", "index", "classid")
+        if any(_NUMBER.fullmatch(cells[column]) for _, cells in ordered)
+        if column > at or headings[column]  # an unnamed first column numbers the rows
+    ]
+    values = [[_number(c[column], path, line) for column in numeric] for line, c in ordered]
+    attributes = as_vectors(np.array(values), str(path), list(names)) if numeric else None
+    return with_genera(names, genus, attributes)
+
+
+_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+
+
+def _number(cell: str, path: Path, line: int) -> float:
+    if not _NUMBER.fullmatch(cell):
+        raise UserError(f"{path}, line {line}: {cell!r} is not a number. Give every attribute.")
+    return float(cell.replace(",", ".").replace("−", "-"))

@@ -1,0 +1,112 @@
+"""Reads and their names, from FASTA, FASTQ or a table."""
+
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from zslab.data.formats import limits
+from zslab.data.formats.headers import parse_header, parse_lineage
+from zslab.data.formats.tables import is_blank, is_workbook, read_records, read_rows
+from zslab.data.formats.text import inspect, open_text, readable
+from zslab.runtime.errors import UserError
+
+Record = dict[str, str]  # "id" and "sequence", and whichever other COLUMNS the file has
+
+COLUMNS = {
+    "id": (
+        *("id", "processid", "sampleid", "specimenid", "sequenceid", "seqid", "featureid"),
+        *("accession", "asv", "asvid", "otu", "otuid", "readid", "queryid", "recordid"),
+        *("specimen", "sample", "query", "read", "identifier", "name"),
+    ),
+    "sequence": (
+        *("sequence", "nucleotides", "nuc", "nucraw", "seq", "dnabarcode", "barcode", "dna"),
+        *("dnasequence", "barcodesequence", "sequences", "coi"),
+    ),
+    "species": ("species", "speciesname", "scientificname", "organism", "specificepithet"),
+    "genus": ("genus", "genusname"),
+    "family": ("family", "familyname"),
+    "order": ("order", "ordername"),
+    "lineage": ("taxonomy", "taxon", "lineage"),
+    "marker": ("markercode", "marker", "gene", "locus"),
+    "image": ("image", "imagepath", "imagefile", "photo"),
+    "feature_row": ("featurerow",),
+}
+
+_AS_DNA = str.maketrans("Uu", "TT", "-.~ \t\r\n\xa0")
+
+
+def read_references(path: Path, taxonomy: Path | None = None) -> Iterator[Record]:
+    """`taxonomy` is QIIME 2's second file, which names the records of the first by id."""
+    lineages = _read_taxonomy(taxonomy) if taxonomy else None
+    for record in _read(path, COLUMNS, limits.FILE_BYTES):
+        if "header" in record:
+            header = record["header"]
+            record |= {"id": _first_word(header)} if lineages else parse_header(header)
+        if lineage := lineages.get(record.get("id", "")) if lineages else record.get("lineage"):
+            is_name = not re.search("[;:]|__", lineage)
+            record = ({"species": lineage} if is_name else parse_lineage(lineage)) | record
+        yield record
+
+
+def read_queries(path: Path) -> Iterator[tuple[str, str]]:
+    """Ids and reads, streamed. One with no id takes its number in the file."""
+    records = _read(path, {key: COLUMNS[key] for key in ("id", "sequence")}, math.inf)
+    for number, record in enumerate(records, 1):
+        name = _first_word(record["header"]) if "header" in record else record.get("id")
+        yield name or str(number), record["sequence"]
+
+
+def clean_read(text: str) -> str:
+    return "" if is_blank(text) else text.translate(_AS_DNA).upper()
+
+
+def _read(path: Path, columns: dict[str, tuple[str, ...]], most_bytes: float) -> Iterator[Record]:
+    head = "" if is_workbook(path) else inspect(path, most_bytes)
+    start = re.match(r"(?:\s*[#;].*\n)*\s*([>@])", head)
+    if start:
+        records = _sequence_file(path, start[1])
+    else:
+        records = read_records(path, columns, ["sequence"], most_bytes)
+    for number, record in records:
+        record["sequence"] = clean_read(record["sequence"])
+        if len(record["sequence"]) > limits.READ_BASES:
+            raise UserError(
+                f"{path}, {'record' if start else 'line'} {number}: a read of "
+                f"{len(record['sequence']):,} bases is over the limit of {limits.READ_BASES:,}."
+            )
+        yield record
+
+
+def _sequence_file(path: Path, mark: str) -> Iterator[tuple[int, Record]]:
+    from Bio.SeqIO.FastaIO import SimpleFastaParser
+    from Bio.SeqIO.QualityIO import FastqGeneralIterator
+
+    number = 0
+    with open_text(path) as file:
+        # A header that is indented, or follows a joined file's byte-order mark, is still one.
+        lines = (line.lstrip("\ufeff \t") for line in file)
+        entries = SimpleFastaParser(lines) if mark == ">" else FastqGeneralIterator(file)
+        try:
+            for number, (header, read, *_) in enumerate(entries, 1):
+                header = readable(header.strip(), path, f"record {number}")
+                yield number, {"header": header, "sequence": read}
+        except UserError:
+            raise
+        except ValueError as error:
+            raise UserError(f"{path}, record {number + 1}: {error}") from None
+
+
+def _read_taxonomy(path: Path) -> dict[str, str]:
+    rows = read_rows(path, lambda cells: len(cells) > 1)
+    if rows is None:
+        raise UserError(f"{path} must have two columns: each record's id, and its lineage.")
+    return {
+        cells[0].strip(): readable(cells[1].strip(), path, f"line {line}")
+        for line, cells in rows
+        if len(cells) > 1
+    }
+
+
+def _first_word(header: str) -> str:
+    return header.split(maxsplit=1)[0] if header else ""

@@ -1,0 +1,128 @@
+"""CSV, TSV and Excel tables as people save them."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+
+from zslab.data.formats import limits
+from zslab.data.formats.text import inspect, open_text, readable
+from zslab.runtime.errors import UserError
+
+Row = tuple[int, list[str]]  # its line number, and its cells
+
+_SEPARATORS = "\t,;|"
+_LEADING_ROWS = 50  # where a header is looked for
+_BLANKS = {"", "na", "n/a", "#n/a", "nan", "none", "null", "-"}
+
+csv.field_size_limit(2 * limits.LINE_BYTES)
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in (".xlsx", ".xlsm")
+
+
+def is_blank(cell: str) -> bool:
+    return len(cell) < 5 and cell.lower() in _BLANKS
+
+
+def plain(name: str) -> str:
+    """A name without its letter case, spacing and punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def read_rows(
+    path: Path, is_telling: Callable[[list[str]], bool], most_bytes: float = limits.FILE_BYTES
+) -> Iterator[Row] | None:
+    """All rows, under the first separator or sheet that gives a telling row near the top."""
+    if is_workbook(path):
+        sheets = (enumerate(rows, 1) for rows in _sheets(path) if any(map(is_telling, rows)))
+        return next(sheets, None)
+    head = inspect(path, most_bytes)
+    for line in head.splitlines()[:_LEADING_ROWS]:
+        for separator in _SEPARATORS:
+            cells = [cell.strip().strip('"') for cell in line.split(separator)]
+            if (len(cells) > 1 or separator == _SEPARATORS[-1]) and is_telling(cells):
+                return _text_rows(path, separator if len(cells) > 1 else "\t", line, head)
+    return None
+
+
+def read_records(
+    path: Path,
+    columns: Mapping[str, Sequence[str]],
+    needs: Sequence[str],
+    most_bytes: float = limits.FILE_BYTES,
+) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row's line and fields. `columns` gives each field's usual names, the best first."""
+
+    def locate(cells: list[str]) -> dict[str, int]:
+        names = [plain(cell[:60]) for cell in cells]
+        found = {
+            field: next((names.index(name) for name in usual if name in names), None)
+            for field, usual in columns.items()
+        }
+        return {field: place for field, place in found.items() if place is not None}
+
+    def is_header(cells: list[str]) -> bool:
+        return set(needs) <= set(locate(cells))
+
+    rows = read_rows(path, is_header, most_bytes) or iter(())
+    header = next((cells for _, cells in islice(rows, 4 * _LEADING_ROWS) if is_header(cells)), None)
+    if header is None:
+        wanted = " and ".join(f"{field} ({', '.join(columns[field][:4])})" for field in needs)
+        raise UserError(f"{path} has no header row with a column for {wanted}.")
+    places = locate(header)
+    for field, place in places.items():
+        if [plain(cell) for cell in header].count(plain(header[place])) > 1:
+            raise UserError(f"{path} has two columns named {header[place]}: keep one for {field}.")
+    for line, cells in rows:
+        if any(cell.strip() for cell in cells[len(header) :]):
+            raise UserError(
+                f"{path}, line {line}: {len(cells)} cells under {len(header)} column names. "
+                "Quote a cell that holds the separator."
+            )
+        if cells != header and any(cell.strip() for cell in cells):
+            cells += [""] * (len(header) - len(cells))
+            where = f"line {line}"
+            yield line, {k: readable(cells[at].strip(), path, where) for k, at in places.items()}
+
+
+def _text_rows(path: Path, separator: str, telling_line: str, head: str) -> Iterator[Row]:
+    # BOLD never quotes, so a lone quote in a note is only text; and v3 has a CR inside each line.
+    is_bold = separator == "\t" and telling_line.startswith("processid\t")
+    has_inner_cr = is_bold and re.match(r"[^\n\r]*\t\r[^\n\r]+\r?\n", head) is not None
+    with open_text(path, "\n" if has_inner_cr else None) as file:
+        lines: Iterable[str] = (line.replace("\r", "") for line in file) if has_inner_cr else file
+        reader = csv.reader(
+            lines,
+            delimiter=separator,
+            quoting=csv.QUOTE_NONE if is_bold else csv.QUOTE_MINIMAL,
+            skipinitialspace=True,
+            strict=True,
+        )
+        start = 1
+        try:
+            for cells in reader:
+                yield start, cells
+                start = reader.line_num + 1
+        except csv.Error as error:
+            raise UserError(f"{path}, line {start}: {error}. Is a quote left open?") from None
+
+
+def _sheets(path: Path) -> Iterator[list[list[str]]]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    limits.check_archive(path, "an Excel workbook")
+    try:
+        with CalamineWorkbook.from_path(path) as workbook:
+            for name in workbook.sheet_names:
+                rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                yield [[_cell_text(cell) for cell in row] for row in rows]
+    except CalamineError as error:
+        raise UserError(f"{path} cannot be read as an Excel workbook: {error}") from None
+
+
+def _cell_text(cell: object) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

@@ -1,0 +1,58 @@
+"""Text files, compressed or not."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from xopen import xopen
+
+from zslab.data.formats import limits
+from zslab.runtime.errors import UserError
+
+_HEAD_CHARACTERS = 1 << 18
+
+
+@contextmanager
+def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
+    """Bytes that are not UTF-8 pass, so that they matter only in cells that are used."""
+    with xopen(path, "rb", threads=0) as raw:
+        yield io.TextIOWrapper(raw, "utf-8-sig", "replace", newline)
+
+
+def inspect(path: Path, most_bytes: float = limits.FILE_BYTES) -> str:
+    """Refuse a damaged or oversized file before it is parsed, and return how it starts."""
+    if not path.is_file():
+        raise UserError(f"{path}: there is no such file.")
+    size, compressed = 0, path.stat().st_size
+    limits.check_size(path, compressed, compressed, most_bytes)
+    try:
+        with open_text(path, newline="") as file:
+            head = file.read(_HEAD_CHARACTERS)
+        is_fasta = head.lstrip().startswith(">")
+        with xopen(path, "rb", threads=0) as raw:
+            while block := raw.read(limits.LINE_BYTES):
+                size += len(block)
+                limits.check_size(path, size, compressed, most_bytes)
+                breaks = (b">",) if is_fasta else (b"\n", b"\r")
+                if len(block) == limits.LINE_BYTES and not any(mark in block for mark in breaks):
+                    raise UserError(
+                        f"{path} has a line or record of over {limits.LINE_BYTES >> 20} MiB, "
+                        f"the limit. A read may have {limits.READ_BASES:,} bases."
+                    )
+    except UserError:
+        raise
+    except Exception as error:  # each decompressor has errors of its own
+        raise UserError(f"{path} cannot be read ({error}). Is it damaged or cut short?") from None
+    if "\0" in head[:200]:
+        raise UserError(f"{path} is not UTF-8 text. If it is UTF-16, save it again as UTF-8.")
+    if not head.strip():
+        raise UserError(f"{path} is empty.")
+    return head
+
+
+def readable(text: str, path: Path, place: str) -> str:
+    if "\ufffd" in text:
+        raise UserError(f"{path}, {place}: {text[:60]!r} is not UTF-8. Save the file as UTF-8.")
+    return text

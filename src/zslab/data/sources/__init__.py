@@ -1,0 +1,1 @@
+"""What `dataset` configs name."""

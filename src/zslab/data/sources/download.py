@@ -1,0 +1,33 @@
+"""Fetching the papers' files on first use."""
+
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+
+from zslab.runtime.errors import UserError
+
+
+def download_folder(name: str) -> Path:
+    from platformdirs import user_cache_path
+
+    return user_cache_path("zslab") / name
+
+
+def fetch(url: str, target: Path, sha256: str | None, remedy: str) -> Path:
+    """Download unless `target` is there. It appears only when whole, and of the right hash."""
+    if target.exists():
+        return target
+    import pooch
+
+    pooch.get_logger().setLevel("ERROR")
+    downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=30)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(target.parent / ".lock"):
+            pooch.retrieve(url, sha256, target.name, target.parent, downloader=downloader)
+    except ValueError:
+        raise UserError(f"{url} does not have the expected checksum, {sha256}. {remedy}") from None
+    except OSError as error:  # includes the errors of requests
+        raise UserError(f"Cannot download {url} ({type(error).__name__}). {remedy}") from None
+    return target

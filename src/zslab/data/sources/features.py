@@ -1,0 +1,70 @@
+"""Ready vectors in an .npz file."""
+
+from collections import Counter
+
+import numpy as np
+
+from zslab.data.dataset import Dataset, Source, file_name
+from zslab.data.formats.arrays import as_indices, as_names, as_vectors, read_numpy
+from zslab.data.formats.class_files import listed_holdouts, with_genera
+from zslab.runtime.arrays import Floats, Indices, texts
+from zslab.runtime.cache import Cache
+from zslab.runtime.errors import UserError, some
+from zslab.runtime.settings import ExistingFile
+
+
+class FeatureFile(Source):
+    path: ExistingFile
+    second_view: ExistingFile | None = None
+    unseen_classes: ExistingFile | None = None
+    validation_classes: ExistingFile | None = None
+
+    @property
+    def name(self) -> str:
+        return "+".join(file_name(path) for path in (self.path, self.second_view) if path)
+
+    def load(self, cache: Cache) -> Dataset:
+        path = self.path
+        arrays = read_numpy(path, ("features", "labels", "classes"))
+        views = {"features": as_vectors(arrays["features"], f"{path}: features")}
+        rows = len(views["features"])
+        names = as_names(arrays["classes"], None, f"{path}: classes")
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+            raise UserError(f"{path}: classes repeats {some(repeated)}. Give each its own name.")
+        labels = as_indices(arrays["labels"], len(names), f"{path}: labels")
+        if len(labels) != rows:
+            raise UserError(f"{path} has {len(labels):,} labels for {rows:,} rows of features.")
+
+        genus = attributes = None
+        if "genus" in arrays:
+            genus = as_names(arrays["genus"], len(names), f"{path}: genus, one per class,")
+        if "attributes" in arrays:
+            if arrays["attributes"].shape[:1] != (len(names),):
+                raise UserError(
+                    f"{path}: attributes has shape {arrays['attributes'].shape}. "
+                    f"Give one row for each of the {len(names)} classes."
+                )
+            attributes = as_vectors(arrays["attributes"], f"{path}: attributes", list(names))
+        if genus is None and attributes is None:
+            raise UserError(f"{path} needs attributes or genus, to say what an unseen class is.")
+
+        ids = (
+            as_names(arrays["ids"], rows, f"{path}: ids") if "ids" in arrays else texts(range(rows))
+        )
+        if "image_paths" in arrays:
+            images = as_names(arrays["image_paths"], rows, f"{path}: image_paths")
+            views["images"] = np.array([path.absolute().parent / name for name in images], object)
+        if self.second_view:
+            views["second"] = self._second(labels)
+        holdouts = listed_holdouts(names, self.unseen_classes, self.validation_classes)
+        return Dataset(ids, labels, with_genera(names, genus, attributes), views, holdouts)
+
+    def _second(self, labels: Indices) -> Floats:
+        assert self.second_view
+        arrays = read_numpy(self.second_view)
+        vectors = as_vectors(arrays["features"], f"{self.second_view}: features")
+        if len(vectors) != len(labels) or not np.array_equal(arrays.get("labels", labels), labels):
+            raise UserError(
+                f"{self.second_view} must have the rows of {self.path}, in their order."
+            )
+        return vectors

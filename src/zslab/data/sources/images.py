@@ -1,0 +1,80 @@
+"""Labelled images: a folder of class folders, or a table of paths."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from zslab.data.dataset import Dataset, Source, file_name
+from zslab.data.formats.class_files import listed_holdouts, read_class_table, with_genera
+from zslab.data.formats.names import parse_species
+from zslab.data.formats.sequences import COLUMNS
+from zslab.data.formats.tables import read_records
+from zslab.runtime.arrays import Array, texts
+from zslab.runtime.cache import Cache
+from zslab.runtime.errors import UserError
+from zslab.runtime.settings import ExistingFile, ExistingPath
+
+_SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif"}
+_COLUMNS = {
+    "id": COLUMNS["id"],
+    "image": (*COLUMNS["image"], "path", "file", "filename", "filepath"),
+    "class": (*COLUMNS["species"], "class", "classname", "label"),
+    "genus": COLUMNS["genus"],
+}
+
+
+class Images(Source):
+    path: ExistingPath
+    attributes: ExistingFile | None = None
+    unseen_classes: ExistingFile | None = None
+    validation_classes: ExistingFile | None = None
+
+    @property
+    def name(self) -> str:
+        return file_name(self.path)
+
+    def load(self, cache: Cache) -> Dataset:
+        ids, images, records = list_images(self.path, labelled=True)
+        names, first, labels = np.unique(texts(r["class"] for r in records), True, True)
+        genera = texts(records[row].get("genus") or _genus(records[row]["class"]) for row in first)
+        classes = with_genera(names, genera if all(genera) else None, None)
+        if self.attributes:
+            table = read_class_table(self.attributes, names)
+            classes = (
+                replace(classes, attributes=table.attributes) if table.genus is None else table
+            )
+        holdouts = listed_holdouts(names, self.unseen_classes, self.validation_classes)
+        return Dataset(ids, labels, classes, {"images": images}, holdouts)
+
+
+def list_images(path: Path, labelled: bool) -> tuple[Array, Array, list[dict[str, str]]]:
+    """Ids, paths, and what else the folder or table says of each image."""
+    if path.is_dir():
+        root = path.absolute()
+        found = (
+            file.relative_to(root) for file in sorted(root.glob("*/**/*" if labelled else "**/*"))
+        )
+        records = [
+            {"image": file.as_posix(), "class": file.parts[0]}
+            for file in found
+            if file.suffix.lower() in _SUFFIXES and not any(p.startswith(".") for p in file.parts)
+        ]
+    else:
+        root, records = path.absolute().parent, []
+        needs = ["image", "class"] if labelled else ["image"]
+        for line, record in read_records(path, _COLUMNS, needs):
+            if not all(record[field] for field in needs):
+                raise UserError(f"{path}, line {line}: give its {' and '.join(needs)}.")
+            records.append(record)
+    if not records:
+        raise UserError(f"{path} has no images." + " Give each class a folder." * labelled)
+    ids = texts(record.get("id") or record["image"] for record in records)
+    return ids, np.array([root / record["image"] for record in records], object), records
+
+
+def _genus(name: str) -> str:
+    """Of a class that is named like "Aedes vexans"."""
+    parsed = parse_species(name, "")
+    is_binomial = parsed.genus.isalpha() and parsed.genus.istitle() and parsed.species[1:].islower()
+    return parsed.genus if is_binomial else ""
