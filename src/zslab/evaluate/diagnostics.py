@@ -1,15 +1,18 @@
 """How a fit is doing, judged with the queries' labels. These choose nothing.
 
-An embedder or model shows evaluation any of these arrays, all in its own space:
+An embedder or model may show evaluation any of these arrays, in its own space:
 
-    closed_set  (queries,) the seen class that a closed-set classifier gives each
-    queries     (queries, d) of unit length
-    centres     (candidates, d) of unit length
-    clusters    (clusters, d) the centres of the queries' clusters
-    membership  (queries,) each one's cluster, or −1 if it was left out
+    closed_set   (queries,) the seen class that a closed-set classifier gives each
+    queries      (queries, d) of unit length
+    basis        (d, r) orthonormal, if `centres` are given as coordinates in it
+    centres      (candidates, d or r) of unit length
+    clusters     (clusters, d) the centres of the queries' clusters
+    membership   (queries,) each one's cluster, or −1 if it was left out
+    proportions  (candidates,) the estimated share of the queries
 """
 
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
@@ -21,48 +24,57 @@ VOTE = "kmeans_vote_uses_true_labels"
 REPORTED = (VOTE, "closed_set")  # these join a job's metrics
 
 
-def diagnose(trial: Trial, snapshot: Mapping[str, Array], fresh: set[str]) -> dict[str, float]:
-    """The diagnostics that the `fresh` arrays of the snapshot change."""
-    found = {}
-    if "closed_set" in fresh and trial.is_seen.any():
-        found["closed_set"] = 100 * float(
-            (snapshot["closed_set"] == trial.truth)[trial.is_seen].mean()
-        )
-    if "membership" in fresh:
-        found[VOTE] = cluster_vote(trial.truth, snapshot["membership"])
-    if "centres" in fresh:
-        found |= _of_centres(trial, snapshot)
-    return found
+class Diagnostics:
+    def __init__(self, trial: Trial) -> None:
+        self._trial, self._is_seen = trial, trial.is_seen
+        self._shown: dict[str, Array] = {}
+
+    def __call__(self, arrays: Mapping[str, Array]) -> dict[str, float]:
+        """Take the arrays, and give the diagnostics that they change."""
+        self._shown |= arrays
+        truth, found = self._trial.truth, {}
+        if "closed_set" in arrays and self._is_seen.any():
+            found["closed_set"] = 100 * float((arrays["closed_set"] == truth)[self._is_seen].mean())
+        if "membership" in arrays:
+            found[VOTE] = cluster_vote(truth, arrays["membership"])
+        if "centres" in arrays and np.isfinite(arrays["centres"]).all():
+            found |= self._of_centres(arrays["centres"])
+        return found
+
+    def snapshot(self) -> dict[str, Array]:
+        """The last of each array that is small enough to keep."""
+        kept = {k: v for k, v in self._shown.items() if k not in ("queries", "basis", "closed_set")}
+        if "basis" in self._shown:
+            kept["centres"] = kept["centres"] @ self._shown["basis"].T
+        return kept
+
+    def _of_centres(self, centres: Floats) -> dict[str, float]:
+        from scipy.optimize import linear_sum_assignment
+
+        queries, truth, real = self._unseen
+        candidates = self._trial.task.candidates
+        nearest = [(queries[rows] @ centres.T).argmax(axis=1) for rows in chunks(len(truth), 4096)]
+        predicted = centres[np.searchsorted(candidates, np.unique(truth))]
+        squared = np.maximum(2 - 2 * predicted @ real.T, 0)
+        rows, matched = linear_sum_assignment(squared)
+        return {
+            "unseen_accuracy": mean_per_class(truth, candidates[np.concatenate(nearest)] == truth),
+            "right_matches": float((rows == matched).sum()),
+            "centre_distance": float(np.sqrt(squared.diagonal()).mean()),
+        }
+
+    @cached_property
+    def _unseen(self) -> tuple[Floats, Indices, Floats]:
+        """The unseen classes' queries, their truth, and their real centres."""
+        queries, truth = self._shown["queries"][~self._is_seen], self._trial.truth[~self._is_seen]
+        real = unit_rows(class_means(queries, truth))
+        if (basis := self._shown.get("basis")) is not None:
+            queries, real = queries @ basis, real @ basis
+        return queries, truth, real
 
 
 def cluster_vote(truth: Indices, membership: Indices) -> float:
     """Accuracy if every cluster took its majority class: a bound, since it reads the labels."""
-    return mean_per_class(truth, majority(truth, membership)[membership] == truth)
-
-
-def majority(truth: Indices, membership: Indices) -> Indices:
-    """Each cluster's commonest true class, and a last −1 for the queries that are in none."""
-    clusters = range(membership.max() + 1)
-    votes = [np.bincount(truth[membership == cluster], minlength=1) for cluster in clusters]
-    return np.array([*(vote.argmax() for vote in votes), -1])
-
-
-def nearest(queries: Floats, centres: Floats) -> Indices:
-    parts = chunks(len(queries), 4096)
-    return np.concatenate([(queries[rows] @ centres.T).argmax(axis=1) for rows in parts])
-
-
-def _of_centres(trial: Trial, snapshot: Mapping[str, Array]) -> dict[str, float]:
-    from scipy.optimize import linear_sum_assignment
-
-    candidates, unseen = trial.task.candidates, ~trial.is_seen
-    queries, truth, centres = snapshot["queries"][unseen], trial.truth[unseen], snapshot["centres"]
-    right = candidates[nearest(queries, centres)] == truth
-    predicted = centres[np.searchsorted(candidates, np.unique(truth))]
-    squared = np.maximum(2 - 2 * predicted @ unit_rows(class_means(queries, truth)).T, 0)
-    rows, matched = linear_sum_assignment(squared)
-    return {
-        "unseen_accuracy": mean_per_class(truth, right),
-        "right_matches": float((rows == matched).sum()),
-        "centre_distance": float(np.sqrt(squared.diagonal()).mean()),
-    }
+    votes = [np.bincount(truth[membership == c], minlength=1) for c in range(membership.max() + 1)]
+    majority = np.array([*(vote.argmax() for vote in votes), -1])  # the last is for "left out"
+    return mean_per_class(truth, majority[membership] == truth)

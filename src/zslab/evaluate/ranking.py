@@ -4,9 +4,11 @@ import numpy as np
 
 from zslab.data.task import Trial
 from zslab.evaluate.accuracy import mean_per_class
+from zslab.evaluate.hubness import occurrences, skewness
 from zslab.runtime.arrays import Floats, Indices
 
 TOP_K = (2, 3, 5)
+HUB_K = 1
 _CURVE_POINTS = 400
 
 
@@ -18,7 +20,8 @@ class Ranking:
         count, task = len(trial.truth), trial.task
         self._is_seen = np.isin(task.candidates, task.seen)
         self._rank = np.empty(count, int)
-        self.top_score = np.empty(count)
+        self._occurrences = np.zeros(len(task.candidates), int)
+        self._query_is_seen = trial.is_seen
         self._margin = np.empty(count)  # of the best seen candidate over the best unseen one
         self._right_in_group = np.empty(count, bool)
 
@@ -29,11 +32,11 @@ class Ranking:
         earlier = self._trial.task.candidates < truth[:, None]
         ahead = (scores > own) | ((scores == own) & earlier)  # as argmax breaks ties
         self._rank[rows] = ahead.sum(axis=1)
-        self.top_score[rows] = scores.max(axis=1)
+        self._occurrences += occurrences(scores, HUB_K)
         if self._is_seen.any():
             best = [scores[:, side].max(axis=1) for side in (self._is_seen, ~self._is_seen)]
             self._margin[rows] = best[0] - best[1]
-            same_group = self._is_seen == self._trial.is_seen[rows, None]
+            same_group = self._is_seen == self._query_is_seen[rows, None]
             self._right_in_group[rows] = ~(ahead & same_group).any(axis=1) & right.any(axis=1)
 
     def marks(self) -> dict[str, float]:
@@ -50,17 +53,23 @@ class Ranking:
             marks["curve_area"] = float(np.trapezoid(seen_accuracy, unseen_accuracy)) / 100
         return marks
 
+    def accuracy(self) -> float:
+        return mean_per_class(self._trial.truth, self._rank == 0)
+
+    def hubness(self) -> float:
+        return skewness(self._occurrences)
+
     def curve(self) -> Floats:
         """(points, 3): a further penalty on seen classes, seen accuracy, unseen accuracy."""
         whole = np.column_stack(self._curve())
         return whole[np.unique(np.linspace(0, len(whole) - 1, _CURVE_POINTS).astype(int))]
 
     def best_penalty(self) -> tuple[float, float]:
-        """The penalty on seen classes' scores with the highest H (calibrated stacking), and H."""
+        """The highest H under any penalty on seen classes' scores, and that penalty."""
         penalties, seen, unseen = self._curve()
         harmonic = 2 * seen * unseen / np.maximum(seen + unseen, 1e-12)
         best = int(harmonic.argmax())
-        return float(penalties[best]), float(harmonic[best])
+        return float(harmonic[best]), float(penalties[best])
 
     def _curve(self) -> tuple[Floats, Floats, Floats]:
         """As the penalty passes a query's margin, its answer turns from seen to unseen."""

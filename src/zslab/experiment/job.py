@@ -90,6 +90,9 @@ class Runner:
         monitor.flush()
         details |= {f"learnt/{name}": value for name, value in module.classifier.learnt().items()}
 
+        if review:
+            details["hubness"] = review.ranking.hubness()
+
         mark = Marker(trial)
         for job, run, predicted in progress([*zip(batch, runs, answers, strict=True)], "logging"):
             marks = mark(predicted) | (review.ranking.marks() if review else {})

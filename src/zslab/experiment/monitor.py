@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 
 from zslab.data.task import Trial
-from zslab.evaluate.diagnostics import diagnose
+from zslab.evaluate.diagnostics import Diagnostics
 from zslab.experiment.tracking import Point, Run
 from zslab.runtime.arrays import Array
 from zslab.runtime.context import Observer
@@ -14,11 +14,10 @@ _SECONDS_BETWEEN_WRITES = 10
 
 class Monitor(Observer):
     def __init__(self, run: Run, trial: Trial) -> None:
-        self._run, self._trial = run, trial
+        self._run, self.diagnose = run, Diagnostics(trial)
         self._written, self._written_at = 0, time.monotonic()
         self.points: list[Point] = []
-        self.snapshot: dict[str, Array] = {}  # the latest of each array
-        self.diagnostics: dict[str, float] = {}  # likewise
+        self.diagnostics: dict[str, float] = {}  # the latest of each
 
     def log(self, step: int, values: Mapping[str, float]) -> None:
         self.points += [(name, float(value), step) for name, value in values.items()]
@@ -26,8 +25,7 @@ class Monitor(Observer):
             self.flush()
 
     def inspect(self, step: int, arrays: Mapping[str, Array]) -> None:
-        self.snapshot |= arrays
-        found = diagnose(self._trial, self.snapshot, fresh=set(arrays))
+        found = self.diagnose(arrays)
         self.diagnostics |= found
         self.log(step, {f"diagnostic/{name}": value for name, value in found.items()})
 

@@ -106,8 +106,8 @@ def write_ranked(job: Job, trial: Trial, ranking: Ranking, scores: Floats | None
 
 
 def write_monitored(job: Job, monitor: Monitor) -> list[Path]:
-    if monitor.snapshot and job.stage == "test":
-        _write_arrays(job.folder / SNAPSHOT, monitor.snapshot)
+    if job.stage == "test" and (snapshot := monitor.diagnose.snapshot()):
+        _write_arrays(job.folder / SNAPSHOT, snapshot)
     if not monitor.points:
         return []
     write_table(job.folder / CURVES, ("name", "value", "step"), monitor.points)

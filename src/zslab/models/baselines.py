@@ -12,10 +12,12 @@ from zslab.embed.barcodes.alignment import Window
 from zslab.embed.barcodes.identity import References, consensus
 from zslab.embed.barcodes.window import find_window
 from zslab.models.base import Classifier, Model
-from zslab.models.calibration import best_penalty
+from zslab.models.calibration import inner_trial, merit_of
 from zslab.runtime.arrays import Floats, Indices, distinct
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError
+
+_USUAL_CUTOFF = 0.02
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,10 @@ class _Nearest(Model):
         """References, their sorted labels, and whether distances are Jukes and Cantor's."""
 
     def _tune(self, task: Task, context: Context) -> float:
-        trial = task.inner()
+        if (trial := inner_trial(task)) is None:
+            return _USUAL_CUTOFF
         classifier = self.model_copy(update={"cutoff": 0.0}).fit(trial.task, context)
-        return max(0.0, -best_penalty(classifier, trial)[0])
+        return max(0.0, -merit_of(classifier, trial)[1])
 
 
 class TopHit(_Nearest):

@@ -1,6 +1,8 @@
-"""Calibrated stacking (Chao et al. 2016): a penalty on seen classes, tuned on an inner task."""
+"""A model's own tuning, on a trial cut from its training rows."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,14 +11,50 @@ from zslab.data.task import Task, Trial
 from zslab.evaluate.ranking import Ranking
 from zslab.models.base import Classifier
 from zslab.runtime.arrays import Floats, Mask, chunks
+from zslab.runtime.errors import UserError
+
+T = TypeVar("T")
+
+_HEAD_START = 0.5  # points by which another option must beat the first
 
 
-def best_penalty(classifier: Classifier, trial: Trial) -> tuple[float, float]:
-    """The penalty with the highest H on an inner trial that `classifier` was fitted to, and H."""
+def merit(scores: Callable[[slice], Floats], trial: Trial) -> tuple[float, float]:
+    """H at the best penalty on seen classes (calibrated stacking), and that penalty.
+
+    With no seen queries: unseen accuracy, and 0.
+    """
     ranking = Ranking(trial)
     for rows in chunks(len(trial.truth), 4096):
-        ranking.add(rows, classifier.scores(take(trial.task.queries, rows)))
-    return ranking.best_penalty()
+        ranking.add(rows, scores(rows))
+    return ranking.best_penalty() if trial.is_seen.any() else (ranking.accuracy(), 0.0)
+
+
+def merit_of(classifier: Classifier, trial: Trial) -> tuple[float, float]:
+    return merit(lambda rows: classifier.scores(take(trial.task.queries, rows)), trial)
+
+
+def inner_trial(task: Task) -> Trial | None:
+    """None where the training rows are too few to cut one from."""
+    try:
+        return task.inner()
+    except UserError:
+        return None
+
+
+def tune(
+    task: Task,
+    solver: Callable[[Task], Callable[[T], Classifier]],
+    options: Sequence[T],
+    penalty: float | None,
+) -> tuple[T, float | None]:
+    """The best option, the first being the default, and the penalty unless that is given."""
+    wanted = len(options) > 1 or (penalty is None and is_generalized(task))
+    if not (wanted and (inner := inner_trial(task))):
+        return options[0], penalty
+    solve = solver(inner.task)
+    merits = [merit_of(solve(option), inner) for option in options]
+    best = max(range(len(options)), key=lambda i: merits[i][0] + _HEAD_START * (i == 0))
+    return options[best], merits[best][1] if penalty is None else penalty
 
 
 def is_generalized(task: Task) -> bool:

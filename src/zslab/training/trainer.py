@@ -10,7 +10,6 @@ from typing import Any
 import torch
 from filelock import FileLock
 from pytorch_lightning import Callback, LightningModule, Trainer
-from pytorch_lightning.callbacks import Checkpoint
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from torch.utils.data import DataLoader
 
@@ -87,7 +86,7 @@ class Progress(Callback):
         del self._ticks  # closes the bar
 
 
-class _SaveEachEpoch(Checkpoint):
+class _SaveEachEpoch(Callback):
     def __init__(self, path: Path) -> None:
         self._path = path
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -15,7 +15,7 @@ from zslab.models.bayesian import surrogates
 from zslab.models.bayesian.prior import Prior
 from zslab.models.bayesian.scorer import Precision, Scorer, best_over_grid
 from zslab.models.bayesian.statistics import Statistics, summarise
-from zslab.models.calibration import best_penalty, is_generalized, penalised
+from zslab.models.calibration import penalised, tune
 from zslab.runtime.arrays import Floats, Indices
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError
@@ -53,10 +53,9 @@ class Bayesian(BayesianSettings, Model):
         return bool(len(task.genera))
 
     def fit(self, task: Task, context: Context) -> Classifier:
-        penalty = self.seen_penalty
-        if penalty is None and is_generalized(task):
-            inner = task.inner()
-            penalty, _ = best_penalty(self._fit(inner.task, context), inner)
+        _, penalty = tune(
+            task, lambda inner: partial(self._fit, inner), [context], self.seen_penalty
+        )
         return penalised(self._fit(task, context), task, penalty)
 
     def _fit(self, task: Task, context: Context) -> Classifier:

@@ -1,0 +1,74 @@
+"""Data, timing and printing for the benchmarks."""
+
+import contextlib
+import io
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+DATA = Path(os.environ.get("ZSLAB_DATA", Path(__file__).parents[2] / "shared/data")).resolve()
+INSECTS = DATA / "barcodes/insects.tsv.gz"
+SEEDS = (0, 1, 2)
+
+
+def timed(work, repeats=1):
+    """The least of the times, and the last result."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def process(*command, cwd=None):
+    """Seconds and peak GB of a whole process. GNU time's figure leaves out the caller's memory."""
+    with tempfile.NamedTemporaryFile("r") as record:
+        timing = ["time", "-f", "%e %M", "-o", record.name]
+        done = subprocess.run(
+            [*timing, *map(str, command)], cwd=cwd, capture_output=True, text=True
+        )
+        seconds, kibibytes = record.read().split()[-2:]
+    return float(seconds), int(kibibytes) * 1024 / 1e9, done
+
+
+def zslab(*arguments, cwd=None):
+    seconds, gigabytes, done = process(sys.executable, "-m", "zslab", *arguments, cwd=cwd)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return seconds, gigabytes
+
+
+def job(*overrides, multirun=False):
+    """Run in this process, and return the metrics and details."""
+    from zslab.experiment.command import run
+    from zslab.experiment.plan import plan
+
+    with contextlib.redirect_stdout(io.StringIO()):
+        folder = run(plan([str(override) for override in overrides], multirun))
+    files = (folder / name for name in ("metrics.json", "details.json"))
+    return {k: v for f in files if f.exists() for k, v in json.loads(f.read_text()).items()}
+
+
+def barcodes(path=INSECTS):
+    from zslab.data.sources.barcodes import Barcodes
+    from zslab.runtime.cache import Cache
+
+    return Barcodes(path=path).load(Cache())
+
+
+def spread(values):
+    return f"{np.mean(values):.2f} ± {np.std(values, ddof=1):.2f}"
+
+
+def row(*cells):
+    texts = (
+        f"{cell:.2f}" if isinstance(cell, float | np.floating) else str(cell) for cell in cells
+    )
+    print("| " + " | ".join(texts) + " |", flush=True)

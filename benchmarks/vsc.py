@@ -1,0 +1,137 @@
+"""The VCL family and `transport` on CUB's proposed split."""
+
+import os
+from functools import cache
+
+import numpy as np
+
+from benchmarks import released_vsc
+from benchmarks.common import DATA, SEEDS, job, row, spread, timed
+from zslab.data.protocols import Conventional
+from zslab.data.sources.features import FeatureFile
+from zslab.evaluate.accuracy import Marker
+from zslab.runtime.cache import Cache
+
+FOUR = ("vcl", "cdvsc", "bmvsc", "wdvsc")
+LISTS = DATA / "xlsa17/proposed/CUB"
+SAMPLED_STEPS = 40
+
+
+def files(features):
+    return {
+        "path": DATA / f"cub/{features}.npz",
+        "unseen_classes": LISTS / "testclasses.txt",
+        "validation_classes": LISTS / "valclasses1.txt",
+    }
+
+
+def cub(features, *overrides, **changes):
+    keys = (f"dataset.{key}={value}" for key, value in (files(features) | changes).items())
+    return job("dataset=features", *keys, *overrides)
+
+
+@cache
+def vgg_trial():
+    return Conventional().trial(FeatureFile(**files("vgg")).load(Cache()))
+
+
+def seeded(features, key, *overrides, **changes):
+    runs = [cub(features, *overrides, f"seed={s}", f"protocol.seed={s}", **changes) for s in SEEDS]
+    return spread([run[key] for run in runs]), runs
+
+
+def conventional():
+    """unseen accuracy, mean ± sd of 3 seeds"""
+    for model in FOUR:
+        cell, runs = seeded("vgg", "test/unseen", f"model={model}")
+        row(model, "vgg", cell, "steps", *(run["learnt/steps"] for run in runs))
+    row(
+        "K-means vote (true labels)", spread([r["test/kmeans_vote_uses_true_labels"] for r in runs])
+    )
+    for features in ("vgg", "resnet"):
+        row("transport", features, seeded(features, "test/unseen", "model=transport")[0])
+    for model in FOUR:
+        row(model, "resnet", "seed 0", cub("resnet", f"model={model}")["test/unseen"])
+
+
+def thinned():
+    """resnet, with the query classes thinned by factors from 1 to 0.1"""
+    arrays = dict(np.load(DATA / "cub/resnet.npz"))
+    unseen = np.flatnonzero(
+        np.isin(arrays["classes"], (LISTS / "testclasses.txt").read_text().split())
+    )
+    variants = {
+        "default": (),
+        "equal sizes": ("model.balance=1",),
+        "inductive": ("model.rounds=0",),
+    }
+    results = {name: [] for name in variants}
+    for seed in SEEDS:
+        random, labels = np.random.default_rng(seed), arrays["labels"]
+        kept = np.ones(len(labels), bool)
+        for label, factor in zip(random.permutation(unseen), np.geomspace(1, 0.1, 50), strict=True):
+            rows = random.permutation(np.flatnonzero(labels == label))
+            kept[rows[round(factor * len(rows)) :]] = False
+        np.savez(
+            "thin.npz", **arrays | {"features": arrays["features"][kept], "labels": labels[kept]}
+        )
+        for name, overrides in variants.items():
+            results[name].append(cub("resnet", "model=transport", *overrides, path="thin.npz"))
+    for name, runs in results.items():
+        row(f"transport, {name}", spread([run["test/unseen"] for run in runs]))
+
+
+def generalized():
+    """H; 3 seeds for transport, and seed 0 for the others"""
+    for features in ("vgg", "resnet"):
+        cell, _ = seeded(features, "test/harmonic", "model=transport", "protocol=generalized")
+        row("transport", features, cell)
+        for model in ("transport_inductive", *FOUR, "dem", "ridge"):
+            run = cub(features, f"model={model}", "protocol=generalized")
+            row(model, features, run["test/harmonic"], "area", run["test/curve_area"])
+        row("bzsl", features, cub(features, "experiment=bzsl_attributes")["test/harmonic"])
+
+
+def ablation():
+    """unseen accuracy on vgg and resnet, seed 0"""
+    variants = {
+        "kernel ridge": (
+            "model=transport",
+            "model.rounds=0",
+            "model.whiten=null",
+            "embedder.pca=null",
+        ),
+        "+ whitening": ("model=transport", "model.rounds=0"),
+        "+ refinement, sizes free": ("model=transport", "model.balance=0"),
+        "+ sizes drawn together (transport)": ("model=transport",),
+        "transport without whitening": ("model=transport", "model.whiten=null"),
+        **{f"{m}, whitened": (f"model={m}", "model.whiten=0.1", "embedder.pca=500") for m in FOUR},
+    }
+    for name, overrides in variants.items():
+        row(name, *(cub(features, *overrides)["test/unseen"] for features in ("vgg", "resnet")))
+
+
+def speed():
+    """vgg, nothing cached; the released recipe's steps are sampled, and scaled to 6,000"""
+    task = vgg_trial().task
+    clustering, clusters = timed(lambda: released_vsc.cluster(task))
+    job("model=vcl", "model.steps=1")  # imports
+    for model in (*FOUR, "transport"):
+        if model != "transport":
+            _, step = released_vsc.train(task, model, clusters, SAMPLED_STEPS)
+            theirs = step * released_vsc.STEPS + clustering * (model != "vcl")
+        run = cub("vgg", f"model={model}", "cache.dir=null")
+        ours = sum(run[f"seconds/{step}"] for step in ("embed", "fit", "predict"))
+        row(model, "released", theirs, "s", "ours", ours, "s", f"{theirs / ours:.0f}×")
+
+
+def released():
+    """the released recipe's accuracy on vgg after all its steps; ZSLAB_MODELS picks models"""
+    trial = vgg_trial()
+    clusters = released_vsc.cluster(trial.task)
+    for model in os.environ.get("ZSLAB_MODELS", " ".join(FOUR)).split():
+        predicted, _ = released_vsc.train(trial.task, model, clusters)
+        row(model, Marker(trial)(predicted)["unseen"])
+
+
+PARTS = (conventional, thinned, generalized, ablation, speed, released)

@@ -1,0 +1,9 @@
+# @package _global_
+defaults:
+  - released/network
+  - override /dataset: cub
+  - override /model: bmvsc
+
+model:
+  beta: 0.00005
+  clustering: { starts: 50, components: null }

@@ -1,0 +1,9 @@
+# @package _global_
+defaults:
+  - released/network
+  - override /dataset: cub
+  - override /model: cdvsc
+
+model:
+  beta: 0.0005
+  clustering: { starts: 50, components: null }

@@ -1,0 +1,5 @@
+# @package _global_
+defaults:
+  - released/network
+  - override /dataset: cub
+  - override /model: dem

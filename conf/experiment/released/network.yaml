@@ -1,0 +1,9 @@
+# @package _global_
+# Wan et al.'s released network and schedule. It suits only non-negative features.
+model:
+  hidden: 2048
+  rectified: true
+  learning_rate: 0.0001
+  weight_decay: 0.0005
+  decay_from: 4000
+  steps: 6000

@@ -1,0 +1,14 @@
+# @package _global_
+defaults:
+  - vcl
+  - _self_
+
+model:
+  structure:
+    _target_: zslab.models.centres.structure.Chamfer
+  beta: 0.0005
+  clustering:
+    method: kmeans # or spectral
+    starts: 10
+    components: 128 # null clusters in the full space
+  filter: null # 0.5 leaves unrelated queries out of the clusters

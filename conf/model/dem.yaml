@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - vcl
+  - _self_
+
+model:
+  image_batch: 100

@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - transport
+  - _self_
+
+model:
+  rounds: 0

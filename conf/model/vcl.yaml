@@ -1,0 +1,20 @@
+# @package _global_
+defaults:
+  - override /protocol: conventional
+  - override /embedder: features
+
+embedder:
+  pca: null
+
+model:
+  _target_: zslab.training.centres.CentreModel
+  whiten: null # a shrinkage, such as 0.1, whitens by the seen classes
+  hidden: 512
+  rectified: false # true ends in a LeakyReLU, as released
+  learning_rate: 0.001
+  weight_decay: 0.0001
+  decay_from: null # the step from which the rate is a tenth
+  steps: null # null takes the best on an inner task
+  most_steps: 2000
+  patience: 200
+  seen_penalty: null # under `generalized`; null tunes it

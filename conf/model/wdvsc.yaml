@@ -1,0 +1,16 @@
+# @package _global_
+defaults:
+  - vcl
+  - _self_
+
+model:
+  structure:
+    _target_: zslab.models.centres.structure.Wasserstein
+    epsilon: 0.05
+    iterations: 1000
+  beta: 0.03
+  clustering:
+    method: kmeans # or spectral
+    starts: 10
+    components: 128 # null clusters in the full space
+  filter: null # 0.5 leaves unrelated queries out of the clusters

@@ -1,0 +1,47 @@
+"""Clustering the queries, and leaving out those that belong to no class."""
+
+import warnings
+from typing import Literal
+
+import numpy as np
+from pydantic import PositiveInt
+
+from zslab.models.centres.space import Problem
+from zslab.runtime.arrays import Floats, Indices, Mask, chunks
+from zslab.runtime.context import Context
+from zslab.runtime.settings import Settings
+
+
+class Clustering(Settings):
+    method: Literal["kmeans", "spectral"] = "kmeans"
+    starts: PositiveInt = 10
+    components: PositiveInt | None = 128  # cluster on this many of the queries' principal axes
+
+    def membership(self, queries: Floats, count: int, context: Context) -> Indices:
+        key = (self, queries, count, context.seed)
+        return context.cache.fetch(
+            np.ndarray, key, lambda: self._cluster(queries, count, context.seed)
+        )
+
+    def _cluster(self, queries: Floats, count: int, seed: int) -> Indices:
+        from sklearn.cluster import KMeans, SpectralClustering
+        from sklearn.decomposition import PCA
+
+        if self.components and self.components < min(queries.shape):
+            queries = PCA(self.components, random_state=seed).fit_transform(queries)
+        options = {"n_clusters": count, "n_init": self.starts, "random_state": seed}
+        with warnings.catch_warnings(action="ignore"):  # of duplicate rows, or a graph in pieces
+            if self.method == "kmeans" or count >= len(queries):
+                return KMeans(**options).fit_predict(queries)
+            graph = {"affinity": "nearest_neighbors", "n_neighbors": min(10, len(queries) - 1)}
+            return SpectralClustering(**options, **graph).fit_predict(queries)
+
+
+def related(queries: Floats, predicted: Floats, problem: Problem, share: float) -> Mask:
+    """Queries within `share` of the largest seen image-to-centre distance of a predicted centre.
+
+    Distances are squared, as in the losses.
+    """
+    least_cosine = np.einsum("ij,ij->i", problem.train, problem.centres[problem.labels]).min()
+    nearest = [(queries[rows] @ predicted.T).max(axis=1) for rows in chunks(len(queries), 4096)]
+    return 1 - np.concatenate(nearest) <= share * (1 - least_cosine)

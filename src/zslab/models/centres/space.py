@@ -1,0 +1,59 @@
+"""The unit sphere on which images and centres are compared."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from zslab.data.dataset import Views
+from zslab.data.task import Task, attributes, vectors
+from zslab.embed.pca import Projection
+from zslab.embed.whitening import whitening
+from zslab.models.base import Classifier
+from zslab.runtime.arrays import Floats, Indices, Mask, class_means, unit_rows
+
+
+@dataclass(frozen=True)
+class Space:
+    whitener: Projection | None
+
+    def __call__(self, views: Views) -> Floats:
+        rows = unit_rows(vectors(views)).astype(np.float32, copy=False)
+        return unit_rows(self.whitener(rows)) if self.whitener else rows
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A task on the sphere. Attributes are of unit length too."""
+
+    space: Space
+    train: Floats
+    labels: Indices  # index into the seen classes
+    centres: Floats  # of the seen classes
+    seen_attributes: Floats
+    candidate_attributes: Floats
+    is_seen: Mask  # per candidate
+
+    @classmethod
+    def of(cls, task: Task, whiten: float | None) -> "Problem":
+        labels = np.searchsorted(task.seen, task.train.labels)
+        space = Space(None)
+        if whiten:
+            space = Space(whitening(space(task.train.views), labels, whiten))
+        train = space(task.train.views)
+        centres = unit_rows(class_means(train, labels)).astype(np.float32)
+        side = unit_rows(attributes(task)).astype(np.float32)
+        is_seen = np.isin(task.candidates, task.seen)
+        return cls(space, train, labels, centres, side[task.seen], side[task.candidates], is_seen)
+
+
+@dataclass(frozen=True)
+class NearestCentre(Classifier):
+    space: Space
+    centres: Floats  # (candidates, d) of unit length
+    chosen: dict[str, float] = field(default_factory=dict)
+
+    def scores(self, queries: Views) -> Floats:
+        return self.space(queries) @ self.centres.T
+
+    def learnt(self) -> dict[str, float]:
+        return self.chosen

@@ -1,0 +1,137 @@
+"""Centres in closed form, refined by assigning the query images to them.
+
+Centres are a Gaussian process over attributes. Its posterior given the seen classes predicts the
+unseen centres, and is the prior while they are refined: a class that finds its images also moves
+the classes that resemble it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from pydantic import Field, NonNegativeInt, PositiveFloat
+
+from zslab.data.task import Task, attributes
+from zslab.models.base import Classifier, Model
+from zslab.models.calibration import penalised, tune
+from zslab.models.centres.space import NearestCentre, Problem
+from zslab.runtime.arrays import Floats, Mask, chunks, unit_rows
+from zslab.runtime.context import Context, Observer
+from zslab.runtime.parallel import thread_map
+
+_RIDGES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
+_TEMPERATURES = (0.04, 0.02, 0.08)
+_PRIOR_IMAGES = (15.0, 5.0, 45.0)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    centres: Floats  # (unseen, d)
+    precision: Floats  # (unseen, unseen), scaled to a mean diagonal of 1
+    ridge: float
+
+
+class Transport(Model):
+    whiten: PositiveFloat | None = 0.1
+    ridge: PositiveFloat | None = None  # None chooses by leaving out each seen class
+    rounds: NonNegativeInt = 20  # 0 is the inductive form
+    balance: float = Field(0.3, ge=0, le=1)  # 1 forces classes to be of equal size; 0 is free
+    temperature: PositiveFloat | None = None  # ε of the assignment; None tunes it
+    prior_images: PositiveFloat | None = None  # what a prediction is worth; None tunes it
+    seen_penalty: float | None = None
+
+    @property
+    def transductive(self) -> bool:
+        return self.rounds > 0
+
+    def check(self, task: Task) -> None:
+        attributes(task)
+
+    def fit(self, task: Task, context: Context) -> Classifier:
+        temperatures = (self.temperature,) if self.temperature else _TEMPERATURES
+        weights = (self.prior_images,) if self.prior_images else _PRIOR_IMAGES
+        options = list(product(temperatures, weights))[: None if self.rounds else 1]
+        chosen, penalty = tune(task, self._solver, options, self.seen_penalty)
+        return penalised(self._solver(task, context.observer)(chosen), task, penalty)
+
+    def _solver(
+        self, task: Task, observer: Observer | None = None
+    ) -> Callable[[tuple[float, float]], Classifier]:
+        problem = Problem.of(task, self.whiten)
+        unseen = ~problem.is_seen
+        prediction = predict_centres(problem, self.ridge)
+        queries = problem.space(task.queries)
+        watcher = observer or Observer()
+        watcher.inspect(0, {"queries": queries})
+
+        def solve(option: tuple[float, float]) -> Classifier:
+            temperature, prior_images = option
+            centres = np.empty((len(unseen), queries.shape[1]), np.float32)
+            centres[unseen] = prediction.centres
+            if problem.is_seen.any():
+                centres[problem.is_seen] = problem.centres
+            chosen = {"ridge": prediction.ridge}
+            prior = prior_images * prediction.precision
+            potential = np.zeros(len(centres), np.float32)
+            watcher.inspect(0, {"centres": centres})
+            for step in range(1, self.rounds + 1):
+                sizes, sums = _assign(queries, centres, potential, temperature)
+                potential = self._rebalanced(potential, sizes, unseen)
+                evidence = sizes[unseen, None] * unit_rows(sums[unseen])
+                system = np.diag(sizes[unseen]) + prior
+                centres[unseen] = unit_rows(
+                    np.linalg.solve(system, evidence + prior @ prediction.centres)
+                )
+                watcher.inspect(step, {"centres": centres, "proportions": sizes / len(queries)})
+                chosen |= {"temperature": temperature, "prior_images": prior_images}
+            return NearestCentre(problem.space, centres, chosen)
+
+        return solve
+
+    def _rebalanced(self, potential: Floats, sizes: Floats, unseen: Mask) -> Floats:
+        """One log-domain step of unbalanced Sinkhorn (Chizat et al. 2018).
+
+        Class sizes are estimated, and only drawn towards the mean of their kind, seen or unseen.
+        """
+        typical = np.where(
+            unseen, sizes[unseen].mean(), sizes[~unseen].sum() / max((~unseen).sum(), 1)
+        )
+        return (self.balance * (potential + np.log((typical + 0.1) / (sizes + 0.1)))).astype(
+            np.float32
+        )
+
+
+def predict_centres(problem: Problem, ridge: float | None) -> Prediction:
+    """Kernel ridge regression, with the kernel exp(cos − 1)."""
+    seen = problem.seen_attributes.astype(np.float64)
+    unseen = problem.candidate_attributes[~problem.is_seen].astype(np.float64)
+    values, axes = np.linalg.eigh(np.exp(seen @ seen.T - 1))
+    rotated = axes.T @ problem.centres
+
+    def left_out_cosine(ridge: float) -> float:
+        scaled = axes / (values + ridge)
+        residuals = scaled @ rotated / (scaled * axes).sum(axis=1, keepdims=True)
+        return float((unit_rows(problem.centres - residuals) * problem.centres).sum())
+
+    ridge = ridge or max(_RIDGES, key=left_out_cosine)
+    cross = np.exp(unseen @ seen.T - 1) @ axes
+    weights = cross / (values + ridge)
+    covariance = np.exp(unseen @ unseen.T - 1) - weights @ cross.T + ridge * np.eye(len(unseen))
+    precision = np.linalg.inv(covariance)
+    return Prediction(unit_rows(weights @ rotated), precision / precision.diagonal().mean(), ridge)
+
+
+def _assign(
+    queries: Floats, centres: Floats, potential: Floats, temperature: float
+) -> tuple[Floats, Floats]:
+    """Share each query among the centres: how much each centre gets, and the sum of it."""
+
+    def share(rows: slice) -> Floats:
+        logits = queries[rows] @ centres.T / temperature + potential
+        shares = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -40))
+        shares /= shares.sum(axis=1, keepdims=True)
+        return np.column_stack([shares.sum(axis=0), shares.T @ queries[rows]])
+
+    totals = np.sum(thread_map(share, chunks(len(queries), 4096)), axis=0, dtype=np.float64)
+    return totals[:, 0], totals[:, 1:]
