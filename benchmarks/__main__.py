@@ -4,8 +4,11 @@ import contextlib
 import sys
 import tempfile
 from importlib import import_module
+from pathlib import Path
 
 MODULES = ("bzsl", "cnn", "two_views", "vsc", "identify", "interfaces", "scale")
+
+sys.path[0] = str(Path(__file__).parents[1])  # the checkout, wherever a benchmark then works
 
 for name in sys.argv[1:] or MODULES:
     module_name, _, wanted = name.partition(".")

@@ -81,3 +81,11 @@ def log_density(X, y, genus, queries, local_prior=False, **settings):
     columns += [book.eq38(names) for names in species_of.values()]
     queries = np.asarray(queries, np.float64)
     return np.column_stack([student_t(queries, *column) for column in columns])
+
+
+def plain_network(network, sites):
+    """The CNN's layers one after another, on a one-hot image."""
+    from torch.nn.functional import one_hot
+
+    image = one_hot(sites.long().clamp(max=4), 5)[:, None].to(network.head.weight.dtype)
+    return network.dense(network.third(network.second(network.first(image))))

@@ -4,6 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from zslab.experiment.deployment import log_model as log_model
+    from zslab.identify.fitting import fit as fit
+    from zslab.identify.identifier import load as load
     from zslab.models.bayesian.estimator import BZSL as BZSL
     from zslab.runtime.errors import UserError as UserError
 
@@ -12,6 +15,9 @@ __version__ = "0.1.0"
 # Loaded on first use, so that the command line starts at once.
 _HOMES = {
     "BZSL": "zslab.models.bayesian.estimator",
+    "fit": "zslab.identify.fitting",
+    "load": "zslab.identify.identifier",
+    "log_model": "zslab.experiment.deployment",
     "UserError": "zslab.runtime.errors",
 }
 

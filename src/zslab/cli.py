@@ -33,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"zslab: {redact(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("zslab: stopped. The same command takes up a sweep where it was.", file=sys.stderr)
+        print("zslab: stopped.", file=sys.stderr)
         return 130
     finally:
         gc.freeze()  # spares a last collection at exit
@@ -60,6 +60,44 @@ def _ui(arguments: Arguments) -> None:
     serve(arguments.port, arguments.uri)
 
 
+def _reproduce(arguments: Arguments) -> None:
+    from zslab.report.command import reproduce
+
+    reproduce(arguments.overrides, arguments.quick, arguments.output, arguments.config_dir)
+
+
+def _fit(arguments: Arguments) -> None:
+    from zslab.identify.fitting import fit
+    from zslab.identify.folder import check_target
+
+    check_target(arguments.output)
+    model = None
+    if arguments.from_run:
+        from zslab.experiment.deployment import settings_of_run
+
+        model = settings_of_run(arguments.from_run)
+    names = ("taxonomy", "marker", "backbone", "novel_share", "seed")
+    identifier = fit(arguments.library, model=model, **{n: getattr(arguments, n) for n in names})
+    identifier.save(arguments.output)
+    print(f"{identifier.report}\nThe model, and these lists in full, are in {arguments.output}.")
+    if arguments.mlflow is not None:
+        from zslab.experiment.deployment import log_model
+
+        print(
+            f"Logged as {log_model(identifier, arguments.library.name, arguments.mlflow or None)}"
+        )
+
+
+def _identify(arguments: Arguments) -> None:
+    from zslab.identify.identifier import load
+
+    options = (arguments.output, arguments.novel_share, arguments.groups)
+    counts = load(arguments.model).identify_to(arguments.queries, *options)
+    print(f"{sum(counts.values()):,} answers are in {arguments.output}:")
+    for verdict, count in counts.items():
+        print(f"  {verdict:<14}{count:>9,}")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("zslab", description="Zero-shot and open-set classification.")
     parser.add_argument("--version", action="version", version=f"zslab {__version__}")
@@ -84,6 +122,31 @@ def _parser() -> argparse.ArgumentParser:
     add = command("ui", _ui, "review runs in MLflow's dashboard")
     add("-p", "--port", type=int, default=5000, help="on 127.0.0.1 (default: 5000)")
     add("--uri", help="a database other than multirun_outputs/mlflow.db")
+
+    add = command("reproduce", _reproduce, "rebuild a paper's table or figure, or list them")
+    add("overrides", nargs="*", metavar="NAME [KEY=VALUE]", help="such as dataset=simulated")
+    add("--quick", action="store_true", help="one seed and little training, to try it out")
+    add("-o", "--output", type=Path, metavar="DIR", help="default: multirun_outputs/reproduce/NAME")
+    add("--config-dir", "-cd", type=Path, metavar="DIR", help="a folder of your own configs")
+
+    novel = "the share of queries that you expect to be new (default: 0.4, or as fitted)"
+    add = command("fit", _fit, "fit a model to a reference library")
+    add("library", type=Path, help="FASTA or a table; a features .npz; or a folder of images")
+    add("-o", "--output", type=Path, required=True, metavar="MODEL_DIR")
+    add("--taxonomy", type=Path, metavar="FILE", help="QIIME 2's second file")
+    add("--marker", help="which of several markers to keep (default: the commonest)")
+    add("--backbone", metavar="NAME", help="read the library's images with this network")
+    add("--from-run", type=Path, metavar="DIR", help="take the settings of a finished run or sweep")
+    add("--novel-share", type=float, metavar="SHARE", help=novel)
+    add("--seed", type=int, default=0, help="of the records held out for tuning")
+    add("--mlflow", nargs="?", const="", metavar="URI", help="also log the model to MLflow")
+
+    add = command("identify", _identify, "name specimens with a fitted model")
+    add("model", type=Path, metavar="MODEL_DIR")
+    add("queries", type=Path, help="FASTA, FASTQ or a table; or features or images, as fitted")
+    add("-o", "--output", type=Path, required=True, metavar="ANSWERS.tsv")
+    add("--novel-share", type=float, metavar="SHARE", help=novel)
+    add("--groups", type=Path, metavar="FILE", help="also group new-species reads into species")
     return parser
 
 

@@ -108,10 +108,10 @@ class ViewEmbedder(Embedder):
         suited = self.suited_to(task)
         embedding, rows, train = suited.fit(task.train, context)
         queries = embedding(task.queries[suited.view])
-        shown = suited.shown(embedding, task)
+        shown = suited.shown(embedding, task, queries)
         return Embedded(rows, {suited.view: train}, {suited.view: queries}, shown)
 
-    def shown(self, embedding: Embedding, task: Task) -> dict[str, Array]:
+    def shown(self, embedding: Embedding, task: Task, queries: Floats) -> dict[str, Array]:
         """Arrays for evaluation's diagnostics."""
         return {}
 

@@ -36,12 +36,13 @@ class Fusion(Embedder):
 
     def compute(self, task: Task, context: Context) -> Embedded:
         parts = [part.vectors(task, context) for part in (self.first, self.second)]
-        fused = self.fuse(*((vectors(part.train), vectors(part.queries)) for part in parts))
+        count = len(task.train)  # a view's damaged copies have no partners
+        fused = self.fuse(*((vectors(part.train)[:count], vectors(part.queries)) for part in parts))
         embedded = Embedded(np.empty(0, int), {}, {}, parts[0].shown | parts[1].shown)
         for name, (train, queries) in fused.items():
             project = reduction(train, self.pca) or np.asarray
             embedded.train[name], embedded.queries[name] = project(train), project(queries)
-        return replace(embedded, rows=np.arange(len(train)) % len(task.train))
+        return replace(embedded, rows=np.arange(len(train)) % count)
 
     @abstractmethod
     def fuse(self, first: Pair, second: Pair) -> dict[str, Pair]:

@@ -8,10 +8,11 @@ from threading import Thread
 
 from zslab.experiment import outputs
 from zslab.experiment.job import Result, Runner, batches
+from zslab.experiment.locations import WINNERS
 from zslab.experiment.naming import experiment_name, setting_name, title
 from zslab.experiment.plan import Job, Plan
 from zslab.experiment.store import store_uri
-from zslab.experiment.summary import WINNERS, describe_sweep, describe_test
+from zslab.experiment.summary import describe_sweep, describe_test
 from zslab.experiment.sweep import run_sweep
 from zslab.experiment.tracking import tracking
 from zslab.experiment.workspace import Workspace, context_of, data_order

@@ -14,6 +14,7 @@ from zslab.evaluate.accuracy import Marker
 from zslab.evaluate.diagnostics import REPORTED
 from zslab.evaluate.ranking import Ranking
 from zslab.experiment import outputs
+from zslab.experiment.locations import CONFIG
 from zslab.experiment.monitor import Monitor
 from zslab.experiment.naming import job_name, job_params, job_tags
 from zslab.experiment.plan import Job
@@ -102,7 +103,7 @@ class Runner:
             if job.config.model.embedded:
                 numbers = job.config.model.numbers(width(task))
                 params |= {"d": width(task)} | {f"model.{k}_number": v for k, v in numbers.items()}
-            files = [job.folder / outputs.CONFIG]
+            files = [job.folder / CONFIG]
             if job is leader:
                 files += outputs.write_monitored(job, monitor)
             if stage == "test":

@@ -13,12 +13,12 @@ import yaml
 from zslab.data.task import Trial
 from zslab.evaluate.accuracy import per_class
 from zslab.evaluate.ranking import Ranking
+from zslab.experiment.locations import CONFIG
 from zslab.experiment.monitor import Monitor
 from zslab.experiment.plan import Job
 from zslab.runtime.arrays import Array, Floats, Indices
 from zslab.runtime.files import atomic, write_json, write_table, write_text
 
-CONFIG = ".hydra/config.yaml"
 METRICS = "metrics.json"
 DETAILS = "details.json"
 PREDICTIONS = "predictions.tsv"

@@ -78,11 +78,13 @@ def job_config(config: Mapping[str, Any]) -> JobConfig:
     return JobConfig.checked({k: build(v, k, _SECTIONS.get(k)) for k, v in config.items()})
 
 
-def build(node: Any, place: str, kind: type[Settings] | None = None) -> Any:
-    """Construct what a node names by `_target_`, innermost first."""
+def build(node: Any, place: str, kind: type[Settings] | None = None, only: str = "") -> Any:
+    """Construct what a node names by `_target_`, innermost first. Names must start with `only`."""
     if not isinstance(node, Mapping):
         return node
-    values = {k: build(v, f"{place}.{k}") for k, v in node.items() if k != "_target_"}
+    values = {k: build(v, f"{place}.{k}", only=only) for k, v in node.items() if k != "_target_"}
+    if not str(node.get("_target_", only)).startswith(only):
+        raise UserError(f"{place} is {node['_target_']}, which is not part of zslab.")
     kind = _target(node["_target_"], place) if "_target_" in node else kind
     return kind.checked(values, place) if kind else values
 

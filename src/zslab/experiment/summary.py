@@ -7,11 +7,11 @@ from pathlib import Path
 from tabulate import tabulate
 
 from zslab.experiment.job import Result
+from zslab.experiment.locations import WINNERS
 from zslab.experiment.naming import data_name, setting_name, title
 from zslab.experiment.winners import Contest, mean_metrics, sd_metrics
 from zslab.runtime.files import write_table
 
-WINNERS = "winners.tsv"
 RANKING = "ranking.tsv"
 
 _SHOWN = {

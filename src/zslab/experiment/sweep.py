@@ -6,9 +6,10 @@ from typing import Any
 
 from zslab.experiment import outputs
 from zslab.experiment.job import Result, Runner, batches
+from zslab.experiment.locations import WINNERS
 from zslab.experiment.naming import data_name, job_tags, setting_name, sweep_name
 from zslab.experiment.plan import Job, Plan
-from zslab.experiment.summary import WINNERS, Outcome, describe_sweep, write_tables
+from zslab.experiment.summary import Outcome, describe_sweep, write_tables
 from zslab.experiment.tracking import Run, Tracker
 from zslab.experiment.winners import contests
 from zslab.experiment.workspace import Workspace

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from zslab import __version__
+from zslab.runtime.files import sha256
 from zslab.runtime.settings import Settings
 
 _PACKAGE = Path(__file__).parents[1]
@@ -55,8 +56,7 @@ def _pieces(value: Any) -> Iterator[Any]:
     elif isinstance(value, np.ndarray):
         yield from _pieces(value.tolist())
     elif isinstance(value, Path) and value.is_file():
-        with value.open("rb") as file:
-            yield hashlib.file_digest(file, "sha256").digest()
+        yield sha256(value).encode()
     else:
         yield repr(value).encode()
 

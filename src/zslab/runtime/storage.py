@@ -45,7 +45,8 @@ def _pack(value: Any, arrays: dict[str, Array]) -> Any:
         return name
 
     if is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in fields(value)}
+        own = {field.name: getattr(value, field.name) for field in fields(value)}
+        return {"kind": type(value).__name__, **_pack(own, arrays)}
     if isinstance(value, dict):
         return {"fields": {key: _pack(item, arrays) for key, item in value.items()}}
     if isinstance(value, tuple):
@@ -54,18 +55,18 @@ def _pack(value: Any, arrays: dict[str, Array]) -> Any:
         flat = np.concatenate([array.ravel() for array in value]) if value else np.empty(0)
         return {"ragged": stored(flat), "shapes": [array.shape for array in value]}
     if isinstance(value, np.ndarray) and value.dtype == object:
-        kind = "paths" if len(value) and isinstance(value[0], Path) else "texts"
-        return {kind: stored(_as_json([str(item) for item in value]))}
+        kind = "paths" if len(value) and isinstance(value.flat[0], Path) else "texts"
+        return {kind: stored(_as_json([str(item) for item in value.flat])), "shape": value.shape}
     if isinstance(value, np.ndarray):
         return {"array": stored(value)}
     return value.item() if isinstance(value, np.generic) else value
 
 
 def _unpack(node: Any, arrays: Any, kind: Any) -> Any:
-    if get_origin(kind) is UnionType:  # X | None
-        kind = get_args(kind)[0]
     match node:
-        case {"fields": children} if isinstance(kind, type) and is_dataclass(kind):
+        case {"kind": name, "fields": children}:
+            allowed = get_args(kind) if get_origin(kind) is UnionType else (kind,)
+            kind = {option.__name__: option for option in allowed}[name]
             hints = get_type_hints(kind)
             return kind(**{k: _unpack(child, arrays, hints[k]) for k, child in children.items()})
         case {"fields": children}:
@@ -75,8 +76,8 @@ def _unpack(node: Any, arrays: Any, kind: Any) -> Any:
         case {"ragged": name, "shapes": shapes}:
             pieces = np.split(arrays[name], np.cumsum([np.prod(s) for s in shapes], dtype=int))
             return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=False)]
-        case {"texts": name}:
-            return texts(json.loads(arrays[name].tobytes()))
+        case {"texts": name, "shape": shape}:
+            return texts(json.loads(arrays[name].tobytes())).reshape(shape)
         case {"paths": name}:
             return np.array([Path(text) for text in json.loads(arrays[name].tobytes())], object)
         case {"array": name}:

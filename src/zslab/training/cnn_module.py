@@ -9,7 +9,8 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.utils.data import DataLoader
 
-from zslab.embed.barcodes.network import LEAST_SITES, BarcodeNetwork, contrastive_loss, damage
+from zslab.embed.barcodes.bases import damage
+from zslab.embed.barcodes.network import LEAST_SITES, BarcodeNetwork, contrastive_loss
 from zslab.runtime.arrays import Array, Indices, chunks
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError
@@ -22,11 +23,10 @@ _STEPS_PER_POINT = 25
 class CnnModule(LightningModule):
     def __init__(self, sites: Indices, labels: Indices, recipe: Recipe, context: Context) -> None:
         super().__init__()
-        self.sites, self.labels = torch.tensor(sites), torch.tensor(labels, dtype=torch.long)
+        self.sites, self.labels = sites, labels
         self.recipe, self.context = recipe, context
         with seeded(context.seed):
             self.network = BarcodeNetwork(sites.shape[1], int(labels.max()) + 1)
-        self._random = torch.Generator()
         self._recent: list[Tensor] = []
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
@@ -39,26 +39,25 @@ class CnnModule(LightningModule):
 
     def on_train_epoch_start(self) -> None:
         """Everything follows from the epoch's number, so a resumed run ends the same."""
-        seed = np.random.SeedSequence([self.context.seed, self.current_epoch]).generate_state(1)
-        self._random.manual_seed(int(seed[0]))
-        self._order = torch.randperm(len(self.sites), generator=self._random)
+        self._random = np.random.default_rng([self.context.seed, self.current_epoch])
+        self._order = self._random.permutation(len(self.sites))
         for group in self.trainer.optimizers[0].param_groups:
             group["lr"] = self.recipe.learning_rate / 2 ** (self.current_epoch // 2)
 
     def training_step(self, part: slice) -> Tensor:
         rows = self._order[part]
-        sites, labels = self.sites[rows].to(self.device), self.labels[rows].to(self.device)
+        sites, labels = self.sites[rows], torch.tensor(self.labels[rows], device=self.device)
         if self.recipe.contrastive:
-            copies = damage(sites, self.recipe.most_missing, self._random)
-            vectors = self.network(torch.cat([sites, copies]))
-            loss = self.recipe.contrastive * contrastive_loss(*vectors.chunk(2), labels)  # type: ignore[call-arg]
-            labels = labels.repeat(2)
-        else:
-            vectors, loss = self.network(sites), torch.zeros(())
-        logits = self.network.head(vectors)
-        loss = loss + F.cross_entropy(logits, labels)
+            shares = self._random.uniform(0, self.recipe.most_missing, len(rows))
+            sites = np.concatenate([sites, damage(sites, shares, self._random)])
+        vectors = self.network(torch.tensor(sites, device=self.device))
+        logits = self.network.head(vectors).view(-1, len(rows), self.network.head.out_features)
+        loss = F.cross_entropy(logits.flatten(0, 1), labels.repeat(len(logits)))
+        if self.recipe.contrastive:
+            whole, damaged = vectors.chunk(2)
+            loss = loss + self.recipe.contrastive * contrastive_loss(whole, damaged, labels)
         self._recent.append(
-            torch.stack([loss.detach(), (logits.argmax(1) == labels).float().mean()])
+            torch.stack([loss.detach(), (logits[0].argmax(1) == labels).float().mean()])
         )
         if len(self._recent) == _STEPS_PER_POINT or self.trainer.is_last_batch:
             mean_loss, accuracy = torch.stack(self._recent).mean(0).tolist()

@@ -57,8 +57,14 @@ def read_queries(path: Path) -> Iterator[tuple[str, str]]:
         yield name or str(number), record["sequence"]
 
 
-def clean_read(text: str) -> str:
-    return "" if is_blank(text) else text.translate(_AS_DNA).upper()
+def checked_read(text: str, place: object) -> str:
+    """In capitals, with T for U and no gaps."""
+    read = "" if is_blank(text) else text.translate(_AS_DNA).upper()
+    if len(read) > limits.READ_BASES:
+        raise UserError(
+            f"{place}: {len(read):,} bases are over the limit of {limits.READ_BASES:,}."
+        )
+    return read
 
 
 def _read(path: Path, columns: dict[str, tuple[str, ...]], most_bytes: float) -> Iterator[Record]:
@@ -69,12 +75,8 @@ def _read(path: Path, columns: dict[str, tuple[str, ...]], most_bytes: float) ->
     else:
         records = read_records(path, columns, ["sequence"], most_bytes)
     for number, record in records:
-        record["sequence"] = clean_read(record["sequence"])
-        if len(record["sequence"]) > limits.READ_BASES:
-            raise UserError(
-                f"{path}, {'record' if start else 'line'} {number}: a read of "
-                f"{len(record['sequence']):,} bases is over the limit of {limits.READ_BASES:,}."
-            )
+        place = f"{path}, {'record' if start else 'line'} {number}"
+        record["sequence"] = checked_read(record["sequence"], place)
         yield record
 
 

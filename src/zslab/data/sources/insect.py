@@ -6,7 +6,7 @@ import numpy as np
 
 from zslab.data.dataset import Classes, Dataset, Holdout, Source
 from zslab.data.formats.arrays import as_indices, as_names, as_vectors, read_matlab
-from zslab.data.formats.sequences import clean_read
+from zslab.data.formats.sequences import checked_read
 from zslab.data.sources.download import download_folder, fetch
 from zslab.runtime.arrays import texts
 from zslab.runtime.cache import Cache
@@ -56,11 +56,8 @@ def _read(path: Path, splits_path: Path) -> Dataset:
     _, founders, genus = np.unique(genus_labels[present], True, True)
     genera = texts(name.replace("_", " ").partition(" ")[0] for name in names[founders])
 
-    views = {
-        "barcodes": texts(
-            map(clean_read, as_names(data["nucleotides"], rows, f"{path}: nucleotides"))
-        )
-    }
+    reads = as_names(data["nucleotides"], rows, f"{path}: nucleotides")
+    views = {"barcodes": texts(checked_read(read, path) for read in reads)}
     for view, key in (("dna", "embeddings_dna"), ("features", "embeddings_img")):
         views[view] = as_vectors(np.asarray(data[key], np.float32), f"{path}: {key}")
         if len(views[view]) != rows:

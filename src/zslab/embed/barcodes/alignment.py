@@ -23,6 +23,7 @@ _SEED_STRIDE = 2
 _GAP_OPEN, _GAP_EXTEND = 10 * UNITS_PER_BIT, UNITS_PER_BIT // 2
 _LEAST_BITS = 25  # below this a read is not of the window's marker
 _LONGEST_DELETION = 30  # a longer one is a stretch that was not sequenced
+_CHANCE_SHIFT = 30  # sites; the aligner may split one indel of whole codons round fewer
 _CHUNK_BASES = 1 << 19
 _LETTERS = bytes(range(ord("0"), ord("a"))).ljust(256)  # 5 for reads' codes, the rest for sites
 
@@ -32,14 +33,15 @@ class Alignment:
     sites: Indices  # (reads, sites): a base, MISSING or DELETED; all MISSING if it does not belong
     bits: Floats  # (reads,) log-odds of the window's marker against bases at random
     reverse: Mask  # (reads,) given on the other strand
-    frameshift: Mask  # (reads,) has an indel that is not of whole codons
+    frameshift: Mask  # (reads,) indels shift a long stretch by other than whole codons
 
 
 @dataclass(frozen=True)
 class Placement:
     sites: Indices  # (sites,)
     score: int
-    indels: list[int]  # their lengths
+    indels: int
+    off_frame: int  # the longest stretch that indels shift by other than whole codons
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ class Window:
         """The best alignment of one strand, with affine gaps and free ends."""
         sites = np.full(len(self), MISSING, np.uint8)
         if not read:
-            return Placement(sites, 0, [])
+            return Placement(sites, 0, 0, 0)
         fits_16_bits = min(len(self), len(read)) < 1500
         align = parasail.sg_trace_scan_16 if fits_16_bits else parasail.sg_trace_scan_32
         letters, matrix = self._for_aligner
@@ -85,20 +87,23 @@ class Window:
         cigar = result.cigar  # owns the memory that `seq` views
         steps = [("MIDNSHP=X"[step & 15], step >> 4) for step in cigar.seq.tolist()]
         bases = np.frombuffer(read, np.uint8)
-        site = base = 0
+        site = base = shift = stretch = off_frame = 0
         indels = []
         for position, (operation, length) in enumerate(steps):
             inside = 0 < position < len(steps) - 1 and length <= _LONGEST_DELETION
             if operation not in "ID":
                 sites[site : site + length] = bases[base : base + length]
+                stretch = (stretch + length) * (shift % 3 > 0)
+                off_frame = max(off_frame, stretch)
             elif inside:
                 indels.append(length)
+                shift += length if operation == "I" else -length
                 if operation == "I":  # the window is the aligner's "query"
                     sites[site : site + length] = DELETED
             site += length * (operation != "D")
             base += length * (operation != "I")
         penalty = sum(_GAP_OPEN + _GAP_EXTEND * (length - 1) for length in indels)
-        return Placement(sites, int(self._gains(sites).sum()) - penalty, indels)
+        return Placement(sites, int(self._gains(sites).sum()) - penalty, len(indels), off_frame)
 
     def _gains(self, sites: Indices) -> Indices:
         return self.scores.take(
@@ -143,7 +148,7 @@ class Window:
             placed = {strand: self.place(strands[strand][row]) for strand in tried}
             reverse[row], best = max(placed.items(), key=lambda item: item[1].score)
             sites[row], scores[row] = best.sites, best.score
-            frameshift[row] = any(length % 3 for length in best.indels)
+            frameshift[row] = best.off_frame > _CHANCE_SHIFT
         return sites, scores, reverse.astype(bool), frameshift
 
     def _vote(self, codes: Indices) -> Indices:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from zslab.runtime.arrays import Indices, Mask
+from zslab.runtime.arrays import Floats, Indices, Mask
 
 MISSING = 4  # after A, C, G, T: an ambiguity code, or a site that the read does not cover
 DELETED = 5  # a site that the read skips
@@ -39,3 +39,18 @@ def kmers(codes: Indices, k: int, stride: int = 1) -> tuple[Indices, Mask]:
         values = values << 2 | bases & 3
         flags |= bases
     return values, flags < MISSING
+
+
+def site_counts(sites: Indices) -> Indices:
+    """(sites, 4): how many reads have each base."""
+    return np.stack([(sites == base).sum(axis=0) for base in range(4)], axis=1)
+
+
+def damage(sites: Indices, shares: Floats, random: np.random.Generator) -> Indices:
+    """Copies with a share of each read's sites missing: scattered in half, at the ends in half."""
+    shares = shares[:, None]
+    split, kind = random.random((2, len(sites), 1))
+    position = np.arange(sites.shape[1]) / sites.shape[1]
+    trimmed = (position < shares * split) | (position >= 1 - shares * (1 - split))
+    scattered = random.random(sites.shape, np.float32) < shares
+    return np.where(np.where(kind < 0.5, trimmed, scattered), np.uint8(MISSING), sites)

@@ -2,21 +2,23 @@
 
 from dataclasses import dataclass
 
-from zslab.embed.barcodes.alignment import Window
-from zslab.runtime.arrays import Array, Floats, Indices
+import numpy as np
+
+from zslab.runtime.arrays import Array, Floats, Indices, chunks
 
 
 @dataclass(frozen=True)
 class CnnEncoder:
-    window: Window
     weights: dict[str, Array]
     device: str = "cpu"
 
-    def __call__(self, reads: Array) -> Floats:
+    def __call__(self, sites: Indices) -> Floats:
         from zslab.embed.barcodes.network import embed  # loads torch
 
-        return embed(self.weights, self.window.align(reads).sites, self.device)
+        return embed(self.weights, sites, self.device)
 
     def classify(self, vectors: Floats) -> Indices:
         """The network's own choice among the species that it was trained on."""
-        return (vectors @ self.weights["head.weight"].T + self.weights["head.bias"]).argmax(axis=1)
+        weight, bias = self.weights["head.weight"], self.weights["head.bias"]
+        parts = chunks(len(vectors), 4096)
+        return np.concatenate([(vectors[rows] @ weight.T + bias).argmax(axis=1) for rows in parts])

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 
-from zslab.embed.barcodes.bases import MISSING
+from zslab.embed.barcodes.bases import MISSING, site_counts
 from zslab.embed.barcodes.sites import CORNERS
-from zslab.runtime.arrays import Floats, Indices, chunks, distinct
+from zslab.runtime.arrays import Floats, Indices, chunks, distinct, rows_by_label
 from zslab.runtime.parallel import thread_map
 
 _POINTS = np.vstack([CORNERS, np.zeros((2, 3), np.float32)])
@@ -19,13 +20,11 @@ def as_points(sites: Indices) -> Floats:
     return _POINTS.take(sites, axis=0).reshape(len(sites), -1)
 
 
-def base_counts(sites: Indices, labels: Indices, count: int) -> Indices:
+def base_counts(sites: Indices, labels: Indices, size: int) -> Indices:
     """(labels, sites, 4): how many of each label's reads have each base."""
-    counts = np.zeros((count, sites.shape[1], 4), np.int32)
-    order = np.argsort(labels, kind="stable")
-    present, starts = np.unique(labels[order], return_index=True)
-    for base in range(4):
-        counts[present, :, base] = np.add.reduceat(sites[order] == base, starts, dtype=np.int32)
+    counts = np.zeros((size, sites.shape[1], 4), np.int32)
+    for label, rows in enumerate(rows_by_label(labels, size)):
+        counts[label] = site_counts(sites[rows])
     return counts
 
 
@@ -68,3 +67,33 @@ class References:
         known = self.sites < MISSING
         first, inverse = distinct(known)  # reads cover the window in few different ways
         return as_points(self.sites), known[first].astype(np.float32), inverse
+
+
+def pack(sites: Indices) -> Indices:
+    """(3, reads, words): each site's two bits, and whether it is known, 64 sites to a word."""
+    padded = np.pad(sites, ((0, 0), (0, -sites.shape[1] % 64)), constant_values=MISSING)
+    return np.packbits([padded & 1, padded & 2, padded < MISSING], axis=2).view(np.uint64)
+
+
+def compare_pairs(first: Indices, second: Indices) -> tuple[Indices, Indices]:
+    """Mismatches and shared sites of packed reads, row against row."""
+    shared = first[2] & second[2]
+    differing = ((first[0] ^ second[0]) | (first[1] ^ second[1])) & shared
+    return tuple(
+        np.bitwise_count(bits).sum(axis=-1, dtype=np.int32) for bits in (differing, shared)
+    )
+
+
+def cluster(sites: Indices, radius: float) -> Indices:
+    """Number reads by the first leader within `radius`. The most complete reads lead."""
+    packed = pack(sites)
+    known = (sites < MISSING).sum(axis=1)
+    left = np.argsort(-known, kind="stable")
+    labels = np.empty(len(sites), int)
+    for label in count():
+        if not len(left):
+            break
+        mismatches, shared = compare_pairs(packed[:, left[:1]], packed[:, left])
+        near = (mismatches <= radius * shared) & (2 * shared >= known[left])
+        labels[left[near]], left = label, left[~near]
+    return labels

@@ -94,17 +94,6 @@ def _pool(activations: Tensor) -> Tensor:
     return F.max_pool2d(activations, (3, 1))
 
 
-def damage(sites: Tensor, most: float, random: torch.Generator) -> Tensor:
-    """Copies with up to `most` of their sites missing: scattered in half, at the ends in half."""
-    reads, length = sites.shape
-    share, split, kind = torch.rand(3, reads, 1, generator=random)
-    share = share * most
-    position = torch.arange(length) / length
-    trimmed = (position < share * split) | (position >= 1 - share * (1 - split))
-    scattered = torch.rand(reads, length, generator=random) < share
-    return sites.masked_fill(torch.where(kind < 0.5, trimmed, scattered).to(sites.device), MISSING)
-
-
 def contrastive_loss(whole: Tensor, damaged: Tensor, labels: Tensor) -> Tensor:
     """InfoNCE: each copy must pick out its own barcode among those of other species."""
     similarity = F.normalize(damaged) @ F.normalize(whole).T / _TEMPERATURE

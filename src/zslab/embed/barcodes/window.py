@@ -6,7 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from zslab.embed.barcodes.alignment import SEED_LENGTH, UNITS_PER_BIT, Placement, Window
-from zslab.embed.barcodes.bases import MISSING, encode, kmers, reverse_complement, stack
+from zslab.embed.barcodes.bases import (
+    MISSING,
+    encode,
+    kmers,
+    reverse_complement,
+    site_counts,
+    stack,
+)
 from zslab.runtime.arrays import Array, Floats, Indices
 from zslab.runtime.errors import UserError
 from zslab.runtime.parallel import thread_map
@@ -72,7 +79,7 @@ def _founder(sample: Sequence[bytes], background: Floats) -> tuple[bytes, list[b
     oriented = list(turned.values())
     founder = min(
         (turned[read] for read in shortlist),
-        key=lambda read: sum(len(placed.indels) for placed in placements(read, oriented[:60])),
+        key=lambda read: sum(placed.indels for placed in placements(read, oriented[:60])),
     )
     return founder, oriented
 
@@ -84,7 +91,7 @@ def _words(read: bytes) -> Indices:
 
 def _profile(sites: Indices, background: Floats) -> Window:
     """Log-odds of each base at each site. Few reads leave much room for bases not yet met."""
-    counts = np.stack([(sites == base).sum(axis=0) for base in range(4)], axis=1)
+    counts = site_counts(sites)
     depth = counts.sum(axis=1, keepdims=True)
     unmet = np.maximum(0.1, 1 / (depth + 1) ** 1.5)
     odds = (1 - unmet) * counts / np.maximum(depth, 1) / background + unmet

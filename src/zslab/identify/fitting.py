@@ -1,0 +1,101 @@
+"""`zslab fit`: from a library file to an identifier."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from zslab.data.library import Library, read_library
+from zslab.data.sources.features import FeatureFile
+from zslab.data.sources.images import Images
+from zslab.embed.barcodes.alignment import Window
+from zslab.embed.barcodes.bases import MISSING
+from zslab.embed.barcodes.window import find_window
+from zslab.embed.base import Features
+from zslab.embed.images import Backbone, ImageEncoder
+from zslab.identify.audit import audit, barcode_gap, expected_accuracy
+from zslab.identify.coding import reading_frame
+from zslab.identify.identifier import Identifier, least_sites
+from zslab.identify.report import Report
+from zslab.models.hybrid.model import Hybrid
+from zslab.runtime.arrays import Array
+from zslab.runtime.cache import Cache
+from zslab.runtime.context import Context
+from zslab.runtime.errors import UserError
+
+_QUESTIONS = {
+    "known": "known or new species",
+    "group": "which genus",
+    "genus": "known or new genus",
+}
+
+
+def fit(
+    library: str | PathLike[str],
+    *,
+    taxonomy: str | PathLike[str] | None = None,
+    marker: str | None = None,
+    backbone: str | None = None,
+    novel_share: float | None = None,
+    seed: int = 0,
+    model: Hybrid | None = None,
+) -> Identifier:
+    """Tune on records held out of a library, then refit on all of it.
+
+    The library is a file of barcodes, a features .npz, or a folder of images; with `backbone`,
+    also a table of images. `taxonomy` is QIIME 2's second file, and `marker` picks one of several.
+    """
+    settings = dict(model or Hybrid()) | (
+        {} if novel_share is None else {"novel_share": novel_share}
+    )
+    model, path = Hybrid.checked(settings), Path(library)
+    if not path.exists():
+        raise UserError(f"{path}: there is no such file or folder.")
+    if seed < 0:
+        raise UserError(f"The seed must be 0 or more, not {seed}.")
+    reader: Window | ImageEncoder | None = None
+    if backbone or path.is_dir() or isinstance(model.embedder, Backbone):
+        chosen = model.embedder if isinstance(model.embedder, Backbone) else Backbone(pca=500)
+        name = backbone or chosen.backbone
+        reader = ImageEncoder(
+            str(Path(name).absolute()) if Path(name).is_dir() else name, chosen.revision
+        )
+        model = model.model_copy(update={"embedder": Features(pca=chosen.pca)})
+        records = Library.of(Images(path=path).load(Cache()))
+        items = reader(records.views["images"])
+    elif path.suffix.lower() == ".npz":
+        records = Library.of(FeatureFile(path=path).load(Cache()))
+        items = records.views["features"]
+    else:
+        records = read_library(path, Path(taxonomy) if taxonomy else None, marker)
+        reader, records, items = _aligned(records, path)
+    is_barcodes = isinstance(reader, Window)
+    if model.embedder and (model.embedder.view == "barcodes") != is_barcodes:
+        raise UserError(f"Those settings embed {model.embedder.view}, which {path} does not hold.")
+
+    fitted, episodes = model.fit_items(items, records.taxa, Context(seed))
+    counts = (len(np.setdiff1d(column, -1)) for column in records.taxa.T)
+    report = Report(
+        len(records),
+        dict(zip(("species", "genera", "families"), counts, strict=False)),
+        items.shape[1] if is_barcodes else None,
+        records.set_aside,
+        expected_accuracy(episodes, fitted.units, model.novel_share) if episodes else {},
+        tuple(text for name, text in _QUESTIONS.items() if name not in fitted.judge.weights),
+        model.novel_share,
+        audit(records, items, fitted) if is_barcodes else None,
+    )
+    frame = reading_frame(items) if is_barcodes else None
+    gap = barcode_gap(episodes)
+    return Identifier(
+        reader, items.shape[1], fitted, records.ids, records.names, frame, gap, report
+    )
+
+
+def _aligned(records: Library, path: Path) -> tuple[Window, Library, Array]:
+    window = find_window(records.views["barcodes"])
+    sites = window.align(records.views["barcodes"]).sites
+    unusable = (sites < MISSING).sum(axis=1) < least_sites(window)
+    if unusable.all():
+        raise UserError(f"The reads of {path} have no stretch in common. Are they of one marker?")
+    return window, records.without(unusable, "too short, or another marker"), sites[~unusable]

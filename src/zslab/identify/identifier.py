@@ -1,0 +1,184 @@
+"""A fitted library, which names queries."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from zslab.data.formats.arrays import as_names, as_vectors, read_numpy
+from zslab.data.formats.sequences import checked_read, read_queries
+from zslab.data.sources.images import list_images
+from zslab.embed.barcodes.alignment import Window
+from zslab.embed.barcodes.bases import MISSING
+from zslab.embed.images import ImageEncoder
+from zslab.identify import folder
+from zslab.identify.answers import VERDICTS, Answer, phrase
+from zslab.identify.coding import has_stop
+from zslab.identify.grouping import Grouping
+from zslab.identify.report import Report
+from zslab.models.hybrid.model import Fitted
+from zslab.runtime.arrays import Array, Floats, chunks, texts
+from zslab.runtime.errors import UserError
+from zslab.runtime.files import write_table
+from zslab.runtime.parallel import progress
+
+# A file; reads as {id: read}, (id, read) pairs or bare strings; or a matrix of features.
+Queries = str | PathLike[str] | Iterable[Any]
+
+_LEAST_SITES = 60
+_BATCH_READS = 4096
+_BATCH_BASES = 1 << 23
+
+
+def least_sites(window: Window) -> int:
+    """With fewer, a read is too short to say."""
+    return min(_LEAST_SITES, len(window) * 3 // 4)
+
+
+@dataclass(frozen=True)
+class Identifier:
+    """Made by `zslab.fit` or `zslab.load`. Its fields, and theirs, are the saved format."""
+
+    reader: Window | ImageEncoder | None  # of barcodes, of images, or of ready features
+    width: int  # of what the reader gives
+    fitted: Fitted
+    ids: Array  # of the library's records
+    names: tuple[Array, ...]  # of its taxa
+    frame: int | None  # if the marker codes for a protein
+    gap: float
+    report: Report
+
+    def save(self, path: str | PathLike[str]) -> None:
+        folder.save(Path(path), self, self.report.write)
+
+    def identify(self, queries: Queries, novel_share: float | None = None) -> list[Answer]:
+        """An answer for each query, in order. `novel_share` is how many you expect to be new."""
+        return [answer for answer, _ in self._answers(queries, novel_share)]
+
+    def identify_to(
+        self,
+        queries: Queries,
+        output: str | PathLike[str],
+        novel_share: float | None = None,
+        groups: str | PathLike[str] | None = None,
+    ) -> dict[str, int]:
+        """Stream the answers into a table, and count each verdict.
+
+        `groups` names a second table, of putative species among the new-species reads.
+        """
+        if groups and not isinstance(self.reader, Window):
+            raise UserError("Only barcodes can be grouped into putative species.")
+        files = [
+            Path(f).resolve() for f in (queries, output, groups) if isinstance(f, str | PathLike)
+        ]
+        if len(set(files)) < len(files):
+            raise UserError("The queries, the answers and the groups must be different files.")
+        if folders := [str(f) for f in (output, groups) if f and Path(f).is_dir()]:
+            raise UserError(f"{folders[0]} is a folder. Name a file, such as answers.tsv.")
+        counts, grouping = Counter(dict.fromkeys(VERDICTS, 0)), Grouping(self.gap)
+
+        def rows() -> Iterator[Answer]:
+            for answer, item in progress(self._answers(queries, novel_share), "identifying"):
+                counts[answer.verdict] += 1
+                if groups:
+                    grouping.add(answer, item)
+                yield answer
+            if not counts.total():
+                raise UserError(f"{queries} has no queries.")
+
+        write_table(Path(output), Answer._fields, rows())
+        if groups:
+            grouping.write(Path(groups))
+        return dict(counts)
+
+    def _answers(
+        self, queries: Queries, novel_share: float | None
+    ) -> Iterator[tuple[Answer, Array]]:
+        share = self.report.novel_share if novel_share is None else novel_share
+        if not 0 < share < 1:
+            raise UserError(f"The novel share must lie between 0 and 1, such as 0.4, not {share}.")
+        if isinstance(self.reader, Window):
+            for ids, reads in _batches(queries):
+                yield from self._of_reads(self.reader, ids, reads, share)
+            return
+        ids, vectors = self._vectors(queries)
+        for rows in chunks(len(ids), _BATCH_READS):
+            for name, vector, answer in zip(
+                ids[rows], vectors[rows], self._phrase(vectors[rows], share), strict=True
+            ):
+                yield answer._replace(id=name), vector
+
+    def _of_reads(
+        self, window: Window, ids: list[str], reads: Array, share: float
+    ) -> Iterator[tuple[Answer, Array]]:
+        aligned = window.align(reads)
+        usable = (aligned.sites < MISSING).sum(axis=1) >= least_sites(window)
+        answers = self._phrase(aligned.sites[usable], share)
+        stops = (
+            np.zeros(len(ids), bool) if self.frame is None else has_stop(aligned.sites, self.frame)
+        )
+        for row, name in enumerate(ids):
+            if not usable[row]:
+                is_short = sum(map(reads[row].count, "ACGT")) < least_sites(window)
+                note = (
+                    "too short to say"
+                    if is_short
+                    else "not the library's marker, or not its window"
+                )
+                yield Answer(name, "no_match", note=note), aligned.sites[row]
+                continue
+            answer = next(answers)
+            shifted = self.frame is not None and aligned.frameshift[row]
+            notes = (answer.note, "stop codon" * bool(stops[row]), "frameshift" * bool(shifted))
+            yield answer._replace(id=name, note="; ".join(filter(None, notes))), aligned.sites[row]
+
+    def _phrase(self, items: Array, share: float) -> Iterator[Answer]:
+        yield from phrase(*self.fitted.weigh(items, share), self.fitted.units, self.names, self.ids)
+
+    def _vectors(self, queries: Queries) -> tuple[Array, Floats]:
+        place, ids = "The queries", None
+        if not isinstance(queries, str | PathLike):
+            vectors = as_vectors(np.asarray(queries), place)
+        elif isinstance(self.reader, ImageEncoder):
+            ids, paths, _ = list_images(Path(queries), labelled=False)
+            vectors = self.reader(paths)
+        else:
+            place, arrays = str(queries), read_numpy(Path(queries))
+            vectors = as_vectors(arrays["features"], f"{place}: features")
+            ids = (
+                as_names(arrays["ids"], len(vectors), f"{place}: ids") if "ids" in arrays else None
+            )
+        if vectors.shape[1] != self.width:
+            raise UserError(
+                f"{place}: {vectors.shape[1]} features a row, where the model has {self.width}."
+            )
+        return texts(range(len(vectors))) if ids is None else ids, vectors
+
+
+def load(path: str | PathLike[str]) -> Identifier:
+    """Open a model that `zslab fit` or `Identifier.save` wrote."""
+    return folder.load(Path(path), Identifier)
+
+
+def _batches(queries: Queries) -> Iterator[tuple[list[str], Array]]:
+    if isinstance(queries, str | PathLike):
+        pairs = read_queries(Path(queries))
+    else:
+        items = enumerate(queries.items() if isinstance(queries, Mapping) else queries, 1)
+        named = ((number, item) if isinstance(item, str) else item for number, item in items)
+        pairs = ((str(name), checked_read(read, f"query {name}")) for name, read in named)
+    while True:
+        ids, reads, bases = [], [], 0
+        for name, read in islice(pairs, _BATCH_READS):
+            ids.append(name)
+            reads.append(read)
+            if (bases := bases + len(read)) > _BATCH_BASES:
+                break
+        if not ids:
+            return
+        yield ids, texts(reads)

@@ -1,0 +1,64 @@
+"""What `fit` tells of a library."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from zslab.identify.audit import Audit
+from zslab.runtime.arrays import Array
+from zslab.runtime.errors import some
+from zslab.runtime.files import write_table, write_text
+
+
+@dataclass(frozen=True)
+class Report:
+    records: int
+    taxa: dict[str, int]  # how many species, genera and families
+    sites: int | None
+    set_aside: dict[str, Array]
+    accuracy: dict[str, float]
+    untuned: tuple[str, ...]  # questions that keep their default weights
+    novel_share: float
+    audit: Audit | None
+
+    def __str__(self) -> str:
+        counts = ", ".join(f"{count:,} {rank}" for rank, count in self.taxa.items() if count)
+        window = f", on a window of {self.sites:,} sites" if self.sites else ""
+        lines = [f"Fitted to {self.records:,} records ({counts}){window}."]
+        if not self.taxa["species"]:
+            lines.append("The library names no species, so answers go down to genus only.")
+        lines += [
+            f"Set aside {len(ids):,}, {reason}: {some(ids, 3)}."
+            for reason, ids in self.set_aside.items()
+        ]
+        if self.audit and len(twins := self.audit.twins):
+            pairs = some((" = ".join(pair) for pair in twins), 3)
+            lines.append(f"Species that barcodes cannot tell apart: {pairs}.")
+        if self.audit and len(suspects := self.audit.suspects):
+            records = some((f"{name} (like {like})" for name, _, like, _ in suspects), 3)
+            lines.append(f"Records that look mislabelled, and were kept: {records}.")
+        if not self.accuracy:
+            lines.append(
+                "The library is too small to tune on, so defaults are used, and confidence is rough."
+            )
+        else:
+            rates = ", ".join(f"{name} {rate:.1f}%" for name, rate in self.accuracy.items())
+            lines.append(f"Accuracy to expect, from held-out records: {rates}.")
+            if self.untuned:
+                lines.append(
+                    f"Too few records to tune on, so defaults decide: {', '.join(self.untuned)}."
+                )
+        lines.append(
+            f"Confidence assumes that {self.novel_share:.0%} of queries are not in the library."
+        )
+        return "\n".join(lines)
+
+    def write(self, folder: Path) -> None:
+        """The whole lists."""
+        write_text(folder / "report.txt", f"{self}\n")
+        aside = ((name, reason) for reason, ids in self.set_aside.items() for name in ids)
+        write_table(folder / "set_aside.tsv", ("id", "reason"), aside)
+        twins, suspects = (self.audit.twins, self.audit.suspects) if self.audit else ((), ())
+        write_table(folder / "indistinguishable.tsv", ("species", "other_species"), twins)
+        write_table(
+            folder / "mislabelled.tsv", ("id", "species", "resembles", "resembled_id"), suspects
+        )

@@ -1,0 +1,122 @@
+"""The questions that make up an answer, each as features with the weights to start from.
+
+Every feature is also multiplied by log coverage, so that short reads get weights of their own.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from zslab.models.hybrid.reference import USUAL_SPREAD, Evidence
+from zslab.runtime.arrays import Array, Floats, Indices, Mask
+
+Terms = list[tuple[Array | float, float]]  # each feature, and its weight before any tuning
+
+
+@dataclass(frozen=True)
+class Question:
+    features: Floats  # (queries, options, f)
+    allowed: Mask  # (queries, options)
+    prior: Floats  # (f,)
+
+
+def which_unit(evidence: Evidence) -> Question:
+    e, sites = evidence, _has_sites(evidence)
+    terms: Terms = [
+        (np.log(e.distance), -3 * sites),
+        (100 * np.minimum(e.distance - e.distance[:, :1], 0.2), -sites),
+        (np.log(e.copies), 0.5),
+        (np.log(e.specimens), 0),
+        (np.arcsinh(10 * (e.density - e.density.max(axis=1, keepdims=True))), 5 * (1 - sites)),
+    ]
+    return _choice(terms, e.unit >= 0, evidence)
+
+
+def which_group(evidence: Evidence) -> Question:
+    """If the query is a new species of a known genus."""
+    e, sites = evidence, _has_sites(evidence)
+    density, best, mixed, crowding = np.moveaxis(e.group_scores, 2, 0)
+    terms: Terms = [
+        (np.arcsinh(10 * density), 0.2 + 5 * (1 - sites)),
+        (50 * best, 0.5),
+        (50 * mixed, 0.5),
+        (50 * crowding, 0),
+        (np.log(e.group_distance + 0.01), -3 * sites),
+        (np.log(e.group_size), 0),
+    ]
+    return _choice(terms, e.group >= 0, evidence)
+
+
+def is_known(evidence: Evidence, of_units: Floats) -> Question:
+    """Whether the query is of one of the library's units. Untuned, a barcode is within 2%."""
+    e, sites = evidence, _has_sites(evidence)
+    best = of_units.argmax(axis=1)
+    near = np.log(_of(e.distance, best) / 0.02)
+    rival = np.minimum(
+        np.where(np.arange(of_units.shape[1]) == best[:, None], 1, e.distance).min(axis=1), 0.2
+    )
+    spread = np.log(_of(e.spread, best) / USUAL_SPREAD)
+    terms: Terms = [
+        (1.0, 0),
+        (near, -2 * sites),
+        *((np.maximum(near - knot, 0), 0) for knot in (-2, -1, 0)),
+        ((_of(e.mismatches, best) == 0) * sites, 0),
+        (np.log(rival / 0.08), 0),
+        (np.minimum(np.log(rival / 0.02), 0), 0),
+        (spread, 0),
+        (np.log(_of(e.specimens, best)) * np.tanh(near + 1.5), 0),
+        (np.arcsinh(5 * _of(e.density, best)), 4 * (1 - sites)),
+    ]
+    return _yes_or_no(terms, evidence)
+
+
+def is_near(
+    evidence: Evidence, of_groups: Floats, taxon_of_group: Indices, reach: float
+) -> Question:
+    """Whether a query that is not known belongs to the likeliest group's genus, family or order.
+
+    Untuned, a barcode does within `reach` of it.
+    """
+    e, sites = evidence, _has_sites(evidence)
+    best = of_groups.argmax(axis=1)
+    taxon = taxon_of_group[e.group]
+    inside = (taxon == _of(taxon, best)[:, None]) & (e.group >= 0)
+    scores = e.group_scores / e.coverage[:, None, None]
+    outside = scores[..., 1].max(axis=1, where=~inside & (e.group >= 0), initial=-1)
+    lead = _of(scores[..., 1], best) - np.maximum(outside, scores[..., 1].min(axis=1))
+    share = np.clip((of_groups * inside).sum(axis=1), 1e-4, 1 - 1e-4)
+    far = np.log(_of(e.group_distance, best) / reach)
+    terms: Terms = [
+        (1.0, 0),
+        (far, -5 * sites),
+        (np.maximum(far, 0), 0),
+        (np.log(share / (1 - share)) / 3, 0),
+        (np.arcsinh(20 * lead), 0),
+        *((10 * _of(scores[..., k] - scores[..., 3] * (k < 3), best), 0) for k in (1, 2)),
+        (np.log(_of(e.group_size, best)), 0),
+        (np.arcsinh(5 * e.density.max(axis=1, where=e.unit >= 0, initial=-10)), 0),
+    ]
+    return _yes_or_no(terms, evidence)
+
+
+def _has_sites(evidence: Evidence) -> float:
+    return float(evidence.group_scores[..., 1:].any() or evidence.shared.any())
+
+
+def _of(table: Array, column: Indices) -> Array:
+    return table[np.arange(len(column)), column]
+
+
+def _choice(terms: Terms, allowed: Mask, evidence: Evidence) -> Question:
+    features = np.stack(
+        [np.broadcast_to(feature, allowed.shape) for feature, _ in terms], 2, dtype=float
+    )
+    shortness = np.log(np.maximum(evidence.coverage, 1e-3))[:, None, None]
+    prior = np.array([weight for _, weight in terms] + [0] * len(terms), float)
+    return Question(np.concatenate([features, features * shortness], axis=2), allowed, prior)
+
+
+def _yes_or_no(terms: Terms, evidence: Evidence) -> Question:
+    """Option 0 is yes."""
+    options = [(np.reshape(feature, (-1, 1)) * [1, 0], weight) for feature, weight in terms]
+    return _choice(options, np.ones((len(evidence.coverage), 2), bool), evidence)

@@ -1,0 +1,194 @@
+"""A library made ready for queries, and the evidence that it gives on each."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from zslab.data.dataset import Classes, Dataset
+from zslab.embed.barcodes.bases import MISSING
+from zslab.embed.barcodes.cnn import CnnEncoder
+from zslab.embed.barcodes.identity import compare_pairs, pack
+from zslab.embed.barcodes.kmer import KmerEncoder
+from zslab.embed.barcodes.sites import SiteEncoder
+from zslab.embed.base import ViewEmbedder
+from zslab.embed.pca import Projection
+from zslab.models.bayesian.model import BayesianSettings
+from zslab.models.bayesian.prior import Prior
+from zslab.models.bayesian.scorer import Scorer
+from zslab.models.bayesian.statistics import Statistics, summarise
+from zslab.models.hybrid.search import Index, VectorIndex, distance
+from zslab.models.hybrid.substitution import Substitution
+from zslab.runtime.arrays import Array, Floats, Indices, Mask, distinct, rows_by_label
+from zslab.runtime.context import Context
+from zslab.runtime.parallel import thread_map
+
+GROUPS = 12  # kept for each query
+USUAL_SPREAD = 0.004
+
+_BLOCK = 256
+_MOST_READS = 20  # of a unit, for BZSL: more add time and no accuracy
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A row per query. Units and groups are the whole library's; −1 pads."""
+
+    coverage: Floats  # the share of the window that the query has
+    # (queries, UNITS), nearest first
+    unit: Indices
+    row: Indices  # the nearest reference, as a row of the library
+    distance: Floats
+    mismatches: Indices
+    shared: Indices
+    copies: Indices  # specimens that have the nearest reference's read
+    specimens: Indices  # of the unit
+    spread: Floats  # of the unit: the usual distance from a read to the nearest other
+    density: Floats  # BZSL's for the unit, over its best for any new species, per dimension
+    # (queries, GROUPS)
+    group: Indices
+    group_distance: Floats
+    group_size: Indices
+    group_scores: Floats  # (…, 4): BZSL's density, then `Substitution`'s three
+
+    def take(self, rows: Indices | Mask | slice) -> "Evidence":
+        return Evidence(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @staticmethod
+    def join(parts: list["Evidence"]) -> "Evidence":
+        names = (field.name for field in fields(Evidence))
+        return Evidence(
+            *(np.concatenate([getattr(part, name) for part in parts]) for name in names)
+        )
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Items are aligned sites, or vectors."""
+
+    units: Indices  # those that it holds
+    groups: Indices  # likewise
+    group_of_unit: Indices  # into `groups`
+    rows: Indices  # of the library: one for each distinct item of a unit
+    copies: Indices  # per row
+    specimens: Indices  # per unit
+    spread: Floats  # per unit
+    index: Index | VectorIndex
+    substitution: Substitution | None
+    encoder: SiteEncoder | KmerEncoder | CnnEncoder | None
+    projection: Projection | None
+    statistics: Statistics
+    prior: dict[str, float | str]
+
+    def evidence(self, items: Array, label: str | None = None) -> Evidence:
+        """Every block is filled to one size, so that rounding never depends on the other queries."""
+        first, inverse = distinct(items)
+        filled = np.resize(first, len(first) + -len(first) % _BLOCK).reshape(-1, _BLOCK)
+        self._scorer  # noqa: B018  (once, before the threads)
+        return Evidence.join(
+            thread_map(lambda rows: self._block(items[rows]), list(filled), label)
+        ).take(inverse)
+
+    def _block(self, items: Array) -> Evidence:
+        vectors = self.encoder(items) if self.encoder else items
+        vectors = self.projection(vectors) if self.projection else vectors
+        densities = self._scorer.log_density(vectors) / self.statistics.width
+        of_units, of_groups = np.split(densities, [len(self.units)], axis=1)
+        hits = self.index.search(items if self.substitution else vectors)
+        found, query = hits.unit >= 0, np.arange(len(items))[:, None]
+
+        top = of_groups.max(axis=1, keepdims=True)
+        scores = np.zeros((*of_groups.shape, 4), np.float32)
+        scores[..., 0] = of_groups - top
+        coverage = np.ones(len(items))
+        if self.substitution:
+            coverage = (items < MISSING).mean(axis=1)
+            scores[..., 1], scores[..., 2] = self.substitution.scores(items)
+            scores[..., 3] = self.substitution.crowding * coverage[:, None]
+            scores[..., 1:] /= items.shape[1]
+        nearest = np.ones(of_groups.shape)
+        np.minimum.at(nearest, (query, self.group_of_unit[hits.unit]), hits.distance)
+        rank = -scores[..., 1 if self.substitution else 0]
+        rank[query[:, 0], nearest.argmin(axis=1)] = -np.inf  # the nearest read's group always runs
+        group = np.argsort(rank, kind="stable")[:, np.arange(GROUPS) % len(self.groups)]
+        furthest = hits.distance.max(axis=1, keepdims=True, where=found, initial=0.01)
+
+        return Evidence(
+            coverage,
+            np.where(found, self.units[hits.unit], -1),
+            self.rows[hits.row],
+            hits.distance,
+            hits.mismatches,
+            hits.shared,
+            self.copies[hits.row],
+            self.specimens[hits.unit],
+            self.spread[hits.unit],
+            of_units[query, hits.unit] - top,
+            np.where(np.arange(GROUPS) < len(self.groups), self.groups[group], -1),
+            np.minimum(nearest[query, group], furthest),
+            np.bincount(self.group_of_unit)[group],
+            scores[query, group],
+        )
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.statistics, [Prior.checked(self.prior)])
+
+
+def build_reference(
+    items: Array,
+    unit: Indices,
+    group_of_unit: Indices,
+    rows: Indices,
+    embedder: ViewEmbedder,
+    bzsl: BayesianSettings,
+    context: Context,
+) -> Reference:
+    """From some `rows` of a library."""
+    first, inverse = distinct(np.column_stack([distinct(items[rows])[1], unit[rows]]))
+    rows, copies = rows[first], np.bincount(inverse)
+    units, labels = np.unique(unit[rows], return_inverse=True)
+    groups, group = np.unique(group_of_unit[units], return_inverse=True)
+    items, is_sites = items[rows], items.dtype == np.uint8
+
+    members = rows_by_label(labels, 0)
+    most = _MOST_READS if is_sites else None
+    common = np.concatenate(
+        [own[np.argsort(-copies[own], kind="stable")[:most]] for own in members]
+    )
+    train = Dataset(rows[common], labels[common], Classes(units), {embedder.view: items[common]})
+    embedding, kept, vectors = embedder.fit(train, context)
+    statistics = summarise(vectors, train.labels[kept], rows_by_label(group, 0), bzsl.shrinkage)
+
+    index = Index.of(items, labels) if is_sites else VectorIndex.of(embedding(items), labels)
+    specimens = np.bincount(labels, copies).astype(int)
+    return Reference(
+        units,
+        groups,
+        group,
+        rows,
+        copies,
+        specimens,
+        _spread(items, members, copies) if is_sites else np.full(len(units), USUAL_SPREAD),
+        index,
+        Substitution.of(items, labels, group) if is_sites else None,
+        embedding.encoder if is_sites else None,  # type: ignore[arg-type]
+        embedding.projection,
+        statistics,
+        {name: getattr(bzsl, name) for name in Prior.model_fields},
+    )
+
+
+def _spread(sites: Indices, members: list[Indices], copies: Indices) -> Floats:
+    """Shrunk towards the library's mean, which is all that a lone specimen has."""
+    packed = pack(sites)
+    totals, counts = np.zeros((2, len(members)))
+    for unit, own in enumerate(members):
+        if copies[own].sum() > 1:
+            asked = own[:_MOST_READS]
+            distances = distance(*compare_pairs(packed[:, asked, None], packed[:, None, own]))
+            distances[(asked[:, None] == own) & (copies[own] == 1)] = 1
+            totals[unit] = np.minimum(distances.min(axis=1), 0.05) @ copies[asked]
+            counts[unit] = copies[asked].sum()
+    usual = (totals[counts > 0] / counts[counts > 0]).mean() if counts.any() else USUAL_SPREAD
+    return (totals + 2 * usual) / (counts + 2)
