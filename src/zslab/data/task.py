@@ -60,13 +60,19 @@ class Trial:
         return np.isin(self.truth, self.task.seen)
 
 
+class MissingView(UserError):
+    def __init__(self, view: str, views: Views) -> None:
+        self.view = view
+        super().__init__(
+            f"This dataset has no {view} view, only: {', '.join(views)}. "
+            "Choose an embedder and a model that read one of those."
+        )
+
+
 def view(views: Views, name: str) -> Array:
     """The named view, or an error that lists the ones there are."""
     if name not in views:
-        raise UserError(
-            f"This dataset has no {name} view, only: {', '.join(views)}. "
-            "Choose an embedder and a model that read one of those."
-        )
+        raise MissingView(name, views)
     return views[name]
 
 

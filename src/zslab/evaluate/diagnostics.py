@@ -75,6 +75,10 @@ class Diagnostics:
 
 def cluster_vote(truth: Indices, membership: Indices) -> float:
     """Accuracy if every cluster took its majority class: a bound, since it reads the labels."""
+    return mean_per_class(truth, majority(truth, membership)[membership] == truth)
+
+
+def majority(truth: Indices, membership: Indices) -> Indices:
+    """Each cluster's commonest class, and a last −1 for the queries that were left out."""
     votes = [np.bincount(truth[membership == c], minlength=1) for c in range(membership.max() + 1)]
-    majority = np.array([*(vote.argmax() for vote in votes), -1])  # the last is for "left out"
-    return mean_per_class(truth, majority[membership] == truth)
+    return np.array([*(vote.argmax() for vote in votes), -1])

@@ -20,9 +20,9 @@ from zslab.runtime.digest import code_version, digest
 from zslab.runtime.errors import UserError, some
 
 
-def run(plan: Plan, reuse: bool = False) -> Path:
+def run(plan: Plan, workspace: Workspace | None = None, reuse: bool = False) -> Path:
     """Returns the folder of results. With `reuse`, that of the same finished command will do."""
-    workspace, jobs = Workspace(), plan.jobs
+    workspace, jobs = workspace or Workspace(), plan.jobs
     uri = store_uri(jobs[0].config.tracking.uri)
     tags = {"zslab.key": _checked_key(plan, workspace)}
     with _head_start(plan, workspace, skip=reuse), tracking(uri, experiment_name(jobs)) as tracker:
@@ -41,7 +41,8 @@ def run(plan: Plan, reuse: bool = False) -> Path:
                 print(f"{title(jobs)}; {describe_test(results)}")
     if failed := [result for result in results if result.error]:
         raise UserError(_describe_failures(failed, plan))
-    print(f"\nResults are in {_shown(plan.folder)}. Compare runs with `zslab ui`.")
+    if not reuse:
+        print(f"\nResults are in {_shown(plan.folder)}. Compare runs with `zslab ui`.")
     return plan.folder
 
 
@@ -58,6 +59,7 @@ def _checked_key(plan: Plan, workspace: Workspace) -> str:
             config.embedder,
             config.model,
             config.trainer,
+            config.cache.dir is None,  # timings depend on it
             config.seed,
         )
         parts.append(

@@ -91,6 +91,7 @@ class Runner:
         monitor.flush()
         details |= {f"learnt/{name}": value for name, value in module.classifier.learnt().items()}
 
+        details |= {f"last/{name}": value for name, value, _ in monitor.points}
         if review:
             details["hubness"] = review.ranking.hubness()
 
@@ -110,10 +111,9 @@ class Runner:
                 files += outputs.write_tested(job, trial, predicted)
             if review:
                 files += outputs.write_ranked(job, trial, review.ranking, review.kept)
-            diagnostics = {f"diagnostic/{k}": v for k, v in monitor.diagnostics.items()}
             tags = job_tags(job, self.workspace)
-            outputs.finish(job, metrics, {**tags, **details, **diagnostics, "run_id": run.id})
-            run.log(metrics | details, params)
+            outputs.finish(job, metrics, {**tags, **details, "run_id": run.id})
+            run.log(metrics | {k: v for k, v in details.items() if not k.startswith("last/")}, params)
             run.attach(files)
             yield Result(job, metrics, run_id=run.id)
 

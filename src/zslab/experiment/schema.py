@@ -19,6 +19,7 @@ from zslab.runtime.settings import Settings
 class TrainerConfig(Settings):
     accelerator: Literal["cpu", "gpu", "auto"] = "cpu"
     devices: Literal[1] | tuple[NonNegativeInt] = 1
+    checkpoints: Path | None = None
 
     def device(self) -> str:
         if self.accelerator == "cpu":

@@ -8,7 +8,6 @@ from zslab.data.dataset import Dataset, Source
 from zslab.data.protocols import Protocol
 from zslab.data.task import Task, Trial
 from zslab.embed.side import described_by
-from zslab.experiment.locations import OUTPUTS
 from zslab.experiment.plan import Job
 from zslab.experiment.schema import CacheConfig
 from zslab.runtime.context import Context, Observer
@@ -75,7 +74,7 @@ def context_of(job: Job, observer: Observer | None = None) -> Context:
     device = job.config.trainer.device()
     kind, _, index = device.partition(":")
     trainer: dict[str, Any] = {"accelerator": kind, "devices": [int(index)] if index else 1}
-    checkpoints = OUTPUTS.absolute() / "checkpoints"
+    checkpoints = (folder := job.config.trainer.checkpoints) and folder.expanduser().absolute()
     cache = job.config.cache.open()
     return Context(job.config.seed, device, trainer, cache, checkpoints, observer or Observer())
 

@@ -146,7 +146,8 @@ class CentreModule(LightningModule):
             kept |= kept.sum() < count
         membership = np.full(len(queries), -1)
         count = min(count, kept.sum())
-        membership[kept] = model.clustering.membership(queries[kept], count, self.context)
+        found = model.clustering.membership(queries[kept], count, self.context)
+        membership[kept] = np.unique(found, return_inverse=True)[1]  # a cluster may be empty
         clusters = unit_rows(class_means(queries[kept], membership[kept])).astype(np.float32)
         self.context.observer.inspect(0, {"membership": membership, "clusters": clusters})
         return clusters

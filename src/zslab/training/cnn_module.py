@@ -1,5 +1,6 @@
 """The CNN's LightningModule."""
 
+import time
 from typing import Any
 
 import numpy as np
@@ -40,9 +41,14 @@ class CnnModule(LightningModule):
     def on_train_epoch_start(self) -> None:
         """Everything follows from the epoch's number, so a resumed run ends the same."""
         self._random = np.random.default_rng([self.context.seed, self.current_epoch])
+        self._started = time.perf_counter()
         self._order = self._random.permutation(len(self.sites))
         for group in self.trainer.optimizers[0].param_groups:
             group["lr"] = self.recipe.learning_rate / 2 ** (self.current_epoch // 2)
+
+    def on_train_epoch_end(self) -> None:
+        seconds = time.perf_counter() - self._started
+        self.context.observer.log(self.global_step, {"cnn/epoch_seconds": seconds})
 
     def training_step(self, part: slice) -> Tensor:
         rows = self._order[part]

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from zslab.data.dataset import Classes, Holdout
-from zslab.data.formats.arrays import as_vectors
+from zslab.data.formats.arrays import as_names, as_vectors, read_numpy
 from zslab.data.formats.tables import plain, read_rows
 from zslab.data.formats.text import inspect, open_text
 from zslab.runtime.arrays import Array, Indices, texts
@@ -79,6 +79,17 @@ def with_genera(names: Array, genus_of_class: Array | None, attributes: Array | 
 
 def read_class_table(path: Path, names: Array) -> Classes:
     """A row per class: its name, then its attributes. A column headed `genus` gives its genus."""
+    if path.suffix.lower() == ".npz":
+        arrays = read_numpy(path, ("classes", "attributes"))
+        values = as_vectors(arrays["attributes"], f"{path}: attributes")
+        find = class_finder(as_names(arrays["classes"], len(values), f"{path}: classes"))
+        if missing := [name for name in names if find(name) is None]:
+            raise UserError(f"{path} has no attributes for {some(missing)}.")
+        return Classes(names, attributes=values[np.array([find(name) for name in names])])
+    return _read_attribute_rows(path, names)
+
+
+def _read_attribute_rows(path: Path, names: Array) -> Classes:
     find = class_finder(names)
     rows = read_rows(path, lambda cells: any(find(cell) is not None for cell in cells[:-1]))
     table = [(line, cells) for line, cells in rows or () if any(cell.strip() for cell in cells)]

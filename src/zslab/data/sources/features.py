@@ -1,5 +1,6 @@
 """Ready vectors in an .npz file."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -16,6 +17,7 @@ from zslab.runtime.settings import ExistingFile
 class FeatureFile(Source):
     path: ExistingFile
     second_view: ExistingFile | None = None
+    genus_word: int | None = None
     unseen_classes: ExistingFile | None = None
     validation_classes: ExistingFile | None = None
 
@@ -38,6 +40,9 @@ class FeatureFile(Source):
         genus = attributes = None
         if "genus" in arrays:
             genus = as_names(arrays["genus"], len(names), f"{path}: genus, one per class,")
+        if (word := self.genus_word) is not None:
+            words = [re.split(r"[\s_]+", name) for name in names]
+            genus = texts(parts[word] if -len(parts) <= word < len(parts) else "" for parts in words)
         if "attributes" in arrays:
             if arrays["attributes"].shape[:1] != (len(names),):
                 raise UserError(

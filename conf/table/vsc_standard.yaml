@@ -1,0 +1,33 @@
+title: 'VSC: the standard split'
+source: Wan et al., "Transductive Zero-Shot Learning with Visual Structure Constraint", main paper,
+  whose figures are not at hand
+note: Rows use zslab's default training, not the released recipe. Transport is not in the paper.
+data:
+  AwA1:
+    overrides: [dataset=awa1, dataset.split=standard]
+    specimens: 30475
+  AwA2:
+    overrides: [dataset=awa2, dataset.split=standard]
+    specimens: 37322
+  CUB:
+    overrides: [dataset=cub, dataset.split=standard]
+    specimens: 11788
+  SUN:
+    overrides: [dataset=sun, dataset.split=standard]
+    specimens: 14340
+overrides: [protocol=conventional]
+measures: {accuracy: test/unseen}
+rows:
+  K-means vote (uses true labels):
+    overrides: [model=wdvsc]
+    measures: {accuracy: test/kmeans_vote_uses_true_labels}
+  VCL:
+    overrides: [model=vcl]
+  CDVSc:
+    overrides: [model=cdvsc]
+  BMVSc:
+    overrides: [model=bmvsc]
+  WDVSc:
+    overrides: [model=wdvsc]
+  Transport:
+    overrides: [model=transport]

@@ -1,0 +1,24 @@
+title: 'VSC: SUN, 707/10'
+source: Wan et al., "Transductive Zero-Shot Learning with Visual Structure Constraint", main paper,
+  whose figures are not at hand
+note: Rows use zslab's default training, not the released recipe. Transport is not in the paper.
+data:
+  SUN10:
+    overrides: [dataset=sun10]
+    specimens: 14340
+overrides: [protocol=conventional]
+measures: {accuracy: test/unseen}
+rows:
+  K-means vote (uses true labels):
+    overrides: [model=wdvsc]
+    measures: {accuracy: test/kmeans_vote_uses_true_labels}
+  VCL:
+    overrides: [model=vcl]
+  CDVSc:
+    overrides: [model=cdvsc]
+  BMVSc:
+    overrides: [model=bmvsc]
+  WDVSc:
+    overrides: [model=wdvsc]
+  Transport:
+    overrides: [model=transport]

@@ -1,0 +1,60 @@
+"""`zslab reproduce`."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from tabulate import tabulate
+
+from zslab.experiment.locations import OUTPUTS
+from zslab.experiment.plan import plan
+from zslab.experiment.secrets import conceal
+from zslab.report.rebuild import Rebuilder
+from zslab.report.render import markdown, write_all
+from zslab.report.table import read_table, table_files
+from zslab.runtime.errors import UserError
+
+_ADVICE = """
+`zslab reproduce NAME` rebuilds one, and `zslab reproduce all` every one. Missing data is
+downloaded; dataset.path=FOLDER names a copy, and dataset=simulated or any other stands in."""
+
+
+def reproduce(
+    arguments: Sequence[str],
+    quick: bool = False,
+    output: Path | None = None,
+    config_dir: Path | None = None,
+) -> None:
+    """`arguments` are names of tables, and overrides. With no name, list the tables."""
+    files = table_files(config_dir)
+    overrides = [conceal(argument) for argument in arguments if "=" in argument]
+    names = [argument for argument in arguments if "=" not in argument]
+    if not names:
+        print(_listing(files, overrides, config_dir), _ADVICE, sep="\n")
+        return
+    names = list(files) if names == ["all"] else names
+    if unknown := [name for name in names if name not in files]:
+        raise UserError(f"There is no table {unknown[0]}. Choose from: {', '.join(files)}, all.")
+
+    rebuilder = Rebuilder(overrides, quick, config_dir)
+    tables = {name: read_table(files[name]) for name in names}
+    runs = {name: rebuilder.planned(table) for name, table in tables.items()}
+    rebuilder.check_all_used()
+    for name, table in tables.items():
+        rebuilt, folder = rebuilder.rebuild(table, runs[name]), output or OUTPUTS / "reproduce" / name
+        write_all(folder, name, rebuilt)
+        print(f"\n{markdown(rebuilt)}\nThe page is {folder / name}.html\n")
+
+
+def _listing(files: dict[str, Path], overrides: list[str], config_dir: Path | None) -> str:
+    @cache
+    def state(data: tuple[str, ...]) -> str:
+        source = plan([*data, *overrides], config_dir=config_dir).jobs[0].config.dataset
+        return f"{source.name}: {'present' if source.is_present() else 'missing'}"
+
+    rows = []
+    for name, file in files.items():
+        table = read_table(file)
+        needs = dict.fromkeys(state(data.overrides) for data in table.data.values())
+        rows.append((name, table.title, "\n".join(needs)))
+    return tabulate(rows, ("name", "what it is", "data"))

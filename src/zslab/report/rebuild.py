@@ -1,0 +1,158 @@
+"""Running what a table's file asks for."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from pathlib import Path
+
+from zslab.data.task import MissingView
+from zslab.experiment.naming import data_name
+from zslab.experiment.plan import Job, plan
+from zslab.experiment.workspace import Workspace
+from zslab.report.drawing import Drawing
+from zslab.report.material import Material
+from zslab.report.table import Table
+from zslab.runtime.errors import UserError
+
+_QUICK = (
+    *("embedder.epochs=1", "embedder.first.epochs=1", "model.steps=30"),
+    *("dataset.genera=12", "dataset.species=48", "dataset.specimens=10", "dataset.length=120"),
+)
+_ONLY_A_PLACE = ("dataset.path", "dataset.images", "dataset.url")
+_PAPERS_FEATURES = 2048
+
+
+@dataclass(frozen=True)
+class Cell:
+    data: str
+    row: str
+    label: str  # the row as it is shown
+    measure: str
+    ours: list[float | str]  # one for each seed; none if the row was not run
+
+
+@dataclass
+class Rebuilt:
+    table: Table
+    changes: list[str]  # what the user asked for
+    is_papers_data: bool = True
+    is_simulated: bool = False
+    seeds: tuple[int, ...] = ()
+    data: list[str] = field(default_factory=list)
+    cells: list[Cell] = field(default_factory=list)
+    figures: dict[str, bytes] = field(default_factory=dict)  # PNGs by caption
+    remarks: list[str] = field(default_factory=list)
+
+
+class Rebuilder:
+    """A user's `model.` and `embedder.` overrides go to the rows that have those keys."""
+
+    def __init__(self, overrides: Sequence[str], quick: bool, config_dir: Path | None) -> None:
+        self._changes = [*overrides, *["--quick"] * quick]
+        self._seeds = next((_seeds(line) for line in overrides if _key(line) == "seed"), None)
+        self._seeds = self._seeds or ((0,) if quick else None)
+        self._partial = [line for line in overrides if _key(line).startswith(("model.", "embedder."))]
+        self._fixed = [line for line in overrides if line not in self._partial and _key(line) != "seed"]
+        self._quick = [line for line in _QUICK if quick and _key(line) not in map(_key, overrides)]
+        self._config_dir, self._workspace = config_dir, Workspace()
+        self._unused = set(self._partial)
+
+    def planned(self, table: Table) -> dict[tuple[str, str], list[Material]]:
+        """Each data's and row's runs, one a seed; and each figure's, under its caption."""
+        sources = {name: data.overrides for name, data in table.data.items()}
+        if "dataset" in map(_key, self._fixed):
+            sources = {"": ()}
+        seeds, runs = self._seeds or table.seeds, {}
+        for source, data in sources.items():
+            for name, row in table.rows.items():
+                if row.overrides is not None:
+                    lines = [*table.overrides, *row.overrides, *data]
+                    runs[source, name] = [self._material(lines, seed) for seed in seeds]
+            for caption, drawing in table.figures.items():
+                each = ([*table.overrides, *lines, *data] for lines in drawing.runs.values())
+                runs[source, caption] = [self._material(lines, seeds[0]) for lines in each]
+        return runs
+
+    def check_all_used(self) -> None:
+        if self._unused:
+            raise UserError(f"No run here has the setting {_key(min(self._unused))}.")
+
+    def rebuild(self, table: Table, runs: dict[tuple[str, str], list[Material]]) -> Rebuilt:
+        rebuilt = Rebuilt(table, self._changes, seeds=self._seeds or table.seeds)
+        for source in dict.fromkeys(source for source, _ in runs):
+            sample = next(group[0] for (of, _), group in runs.items() if of == source)
+            is_papers = self._is_papers(table, source, sample)
+            rebuilt.is_papers_data &= is_papers
+            rebuilt.is_simulated |= sample.job.config.dataset.simulated
+            rebuilt.data.append(data := source if is_papers else data_name(sample.job))
+            for name, row in table.rows.items():
+                group = runs.get((source, name), [])
+                facts = [run.facts() for run in group if _suits(run, name, rebuilt)]
+                label = name + " (transductive)" * any(run.job.config.transductive for run in group)
+                for measure, key in (row.measures or table.measures).items():
+                    ours = [found[key] for found in facts if key in found]
+                    rebuilt.cells.append(Cell(data, name, label, measure, ours))
+            for caption, drawing in table.figures.items():
+                named = dict(zip(drawing.runs, runs[source, caption], strict=True))
+                if named := {name: run for name, run in named.items() if _suits(run, name, rebuilt)}:
+                    rebuilt.figures[f"{caption}, on {data}"] = _png(drawing, named, data)
+        if not (rebuilt.figures or any(cell.ours for cell in rebuilt.cells)):
+            raise UserError(f"Nothing of {table.title} could be run. {' '.join(rebuilt.remarks[:1])}")
+        return rebuilt
+
+    def _material(self, lines: Sequence[str], seed: int) -> Material:
+        lines = [*lines, f"seed={seed}", f"protocol.seed={seed}", *self._fixed]
+        if optional := [*self._quick, *self._partial]:
+            job = plan(lines, config_dir=self._config_dir).jobs[0]
+            lines += [line for line in optional if _has(job, _key(line))]
+            self._unused -= set(lines)
+        return Material(plan(lines, config_dir=self._config_dir), self._workspace)
+
+    def _is_papers(self, table: Table, source: str, sample: Material) -> bool:
+        keys = [key for key in map(_key, self._fixed) if key.startswith(("dataset", "protocol"))]
+        if not set(keys) <= set(_ONLY_A_PLACE):
+            return False
+        features = sample.dataset.views.get("features")
+        return features is not None and features.shape == (table.data[source].specimens, _PAPERS_FEATURES)
+
+
+def _suits(run: Material, name: str, rebuilt: Rebuilt) -> bool:
+    """Other data may lack a view: the row stays blank, and the page says why."""
+    try:
+        run.workspace.check(run.job, "test")
+    except MissingView as error:
+        if (remark := f"{name} was not run: the data has no {error.view} view.") not in rebuilt.remarks:
+            rebuilt.remarks.append(remark)
+        return False
+    return True
+
+
+def _png(drawing: Drawing, runs: dict[str, Material], data: str) -> bytes:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    with rc_context({"text.parse_math": False, "axes.formatter.use_mathtext": False}):
+        figure, image = Figure(layout="constrained"), io.BytesIO()
+        drawing.draw(figure, runs)
+        if figure.axes:
+            figure.suptitle(f"Data: {data}", fontsize=10)
+        figure.savefig(image, format="png")
+    return image.getvalue()
+
+
+def _key(line: str) -> str:
+    return line.partition("=")[0].lstrip("+~")
+
+
+def _seeds(line: str) -> tuple[int, ...]:
+    values = line.partition("=")[2].split(",")
+    if not all(value.isdecimal() for value in values):
+        raise UserError(f"{line}: give whole numbers, such as seed=0,1,2.")
+    return tuple(map(int, values))
+
+
+def _has(job: Job, key: str) -> bool:
+    *path, last = key.split(".")
+    node = reduce(lambda node, name: node.get(name) if isinstance(node, dict) else None, path, job.resolved)
+    return isinstance(node, dict) and last in node

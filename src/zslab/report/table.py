@@ -1,0 +1,49 @@
+"""A file of conf/table/: what to run, and what the paper printed."""
+
+from pathlib import Path
+
+import yaml
+from pydantic import NonNegativeInt, StrictStr
+
+from zslab.experiment.locations import CONF
+from zslab.experiment.schema import build
+from zslab.report.drawing import Drawing
+from zslab.runtime.errors import UserError
+from zslab.runtime.settings import Settings
+
+
+class PaperData(Settings):
+    overrides: tuple[str, ...]
+    specimens: int  # with 2,048 features each; files of another size are not the paper's
+
+
+class Row(Settings):
+    overrides: tuple[str, ...] | None = None  # None: published only
+    measures: dict[str, str] | None = None  # in place of the table's
+    published: dict[str, dict[str, StrictStr | float]] = {}  # data → measure → figure
+
+
+class Table(Settings):
+    title: str
+    source: str
+    note: str = ""
+    data: dict[str, PaperData]
+    overrides: tuple[str, ...] = ()
+    seeds: tuple[NonNegativeInt, ...] = (0, 1, 2)
+    measures: dict[str, str] = {}  # heading → key of a run's facts
+    rows: dict[str, Row] = {}
+    figures: dict[str, Drawing] = {}  # by caption
+
+
+def table_files(config_dir: Path | None) -> dict[str, Path]:
+    folders = [CONF / "table", *([config_dir / "table"] if config_dir else [])]
+    return dict(sorted({file.stem: file for f in folders for file in f.glob("*.yaml")}.items()))
+
+
+def read_table(path: Path) -> Table:
+    try:
+        node = yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not YAML: {error}") from None
+    table: Table = build(node if isinstance(node, dict) else {}, path.stem, Table)
+    return table
