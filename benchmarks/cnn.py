@@ -51,7 +51,7 @@ def harmonic_with_missing(embedder, shares, context):
 
 
 def missing():
-    """H at Table 3's setting with 0, 10, 25 and 50% of sites missing, half at the ends, half scattered"""
+    """H at Table 3's setting, with 0, 10, 25 and 50% of each query's sites missing"""
     context = Context(checkpoints=OUTPUTS / "checkpoints")
     for weight in (0, 1):
         row(

@@ -1,4 +1,4 @@
-"""Wan et al.'s released recipe in plain PyTorch, from its description. Shares no code with zslab."""
+"""Wan et al.'s released recipe in plain PyTorch, from its description. Uses nothing of zslab."""
 
 import time
 

@@ -46,7 +46,8 @@ def conventional():
         cell, runs = seeded("vgg", "test/unseen", f"model={model}")
         row(model, "vgg", cell, "steps", *(run["learnt/steps"] for run in runs))
     row(
-        "K-means vote (true labels)", spread([r["test/kmeans_vote_uses_true_labels"] for r in runs])
+        "K-means vote (true labels)",
+        spread([r["test/cluster_vote_uses_true_labels"] for r in runs]),
     )
     for features in ("vgg", "resnet"):
         row("transport", features, seeded(features, "test/unseen", "model=transport")[0])
@@ -105,7 +106,15 @@ def ablation():
         "+ refinement, sizes free": ("model=transport", "model.balance=0"),
         "+ sizes drawn together (transport)": ("model=transport",),
         "transport without whitening": ("model=transport", "model.whiten=null"),
-        **{f"{m}, whitened": (f"model={m}", "model.whiten=0.1", "embedder.pca=500") for m in FOUR},
+        **{
+            f"{m}, whitened": (
+                f"model={m}",
+                "model.whiten=0.1",
+                "embedder.unit=true",
+                "embedder.pca=1000",
+            )
+            for m in FOUR
+        },
     }
     for name, overrides in variants.items():
         row(name, *(cub(features, *overrides)["test/unseen"] for features in ("vgg", "resnet")))

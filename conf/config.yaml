@@ -1,6 +1,6 @@
 # A later group may choose an earlier one's default: a dataset picks its protocol and embedder.
 defaults:
-  - protocol: open_set
+  - protocol: auto
   - embedder: sites
   - side: null
   - model: bzsl

@@ -1,6 +1,5 @@
 # @package _global_
 defaults:
-  - override /protocol: auto
   - override /embedder: resnet
 
 dataset:

@@ -6,4 +6,4 @@ defaults:
 
 model:
   beta: 0.0005
-  clustering: { starts: 50, components: null }
+  clustering: { method: kmeans, starts: 50, components: null }

@@ -6,5 +6,5 @@ defaults:
 
 model:
   beta: 0.001
-  clustering: { starts: 50, components: null }
+  clustering: { method: kmeans, starts: 50, components: null }
   structure: { epsilon: 0.01 }

@@ -6,7 +6,7 @@ defaults:
 model:
   structure:
     _target_: zslab.models.centres.structure.Matching
-  beta: 0.0003
+  beta: 0.0005
   clustering:
     method: kmeans # or spectral
     starts: 10

@@ -6,9 +6,9 @@ defaults:
 model:
   structure:
     _target_: zslab.models.centres.structure.Chamfer
-  beta: 0.0005
+  beta: 0.001
   clustering:
-    method: kmeans # or spectral
+    method: spectral # or kmeans
     starts: 10
     components: 128 # null clusters in the full space
   filter: null # 0.5 leaves unrelated queries out of the clusters

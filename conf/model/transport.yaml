@@ -3,6 +3,10 @@ defaults:
   - override /protocol: conventional
   - override /embedder: features
 
+embedder:
+  unit: true
+  pca: 1000
+
 model:
   _target_: zslab.models.centres.transport.Transport
   whiten: 0.1 # the shrinkage; null does not whiten

@@ -9,6 +9,8 @@ embedder:
 model:
   _target_: zslab.training.centres.CentreModel
   whiten: null # a shrinkage, such as 0.1, whitens by the seen classes
+  centred: true # measure features and attributes from the seen classes' mean
+  noise: 0.8 # added to the unit attribute vectors in training
   hidden: 512
   rectified: false # true ends in a LeakyReLU, as released
   learning_rate: 0.001

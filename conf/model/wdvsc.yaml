@@ -6,9 +6,9 @@ defaults:
 model:
   structure:
     _target_: zslab.models.centres.structure.Wasserstein
-    epsilon: 0.05
+    epsilon: 0.1
     iterations: 1000
-  beta: 0.03
+  beta: 0.04
   clustering:
     method: kmeans # or spectral
     starts: 10

@@ -11,7 +11,7 @@ measures: {accuracy: test/unseen}
 rows:
   K-means vote (uses true labels):
     overrides: [model=wdvsc]
-    measures: {accuracy: test/kmeans_vote_uses_true_labels}
+    measures: {accuracy: test/cluster_vote_uses_true_labels}
   VCL:
     overrides: [model=vcl]
   CDVSc:

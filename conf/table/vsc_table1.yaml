@@ -17,7 +17,7 @@ measures: {accuracy: test/unseen}
 rows:
   K-means vote (uses true labels):
     overrides: [model=wdvsc]
-    measures: {accuracy: test/kmeans_vote_uses_true_labels}
+    measures: {accuracy: test/cluster_vote_uses_true_labels}
     published:
       AwA2: {accuracy: 75.0}
       CUB: {accuracy: 67.4}

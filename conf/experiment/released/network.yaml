@@ -1,6 +1,8 @@
 # @package _global_
 # Wan et al.'s released network and schedule. It suits only non-negative features.
 model:
+  centred: false
+  noise: 0
   hidden: 2048
   rectified: true
   learning_rate: 0.0001

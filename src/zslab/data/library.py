@@ -89,7 +89,7 @@ def read_library(
         raise UserError(
             f"{path} names no species, genus or family, in a column or header. {remedy}"
         )
-    library = library.without((library.taxa < 0).all(axis=1), "no name")
+    library = library.without(library.taxa.max(axis=1) < 0, "no name")
     if not len(library):
         raise UserError(f"{path} has no record with both a sequence and a name.")
     return library
@@ -102,7 +102,7 @@ def _lineages(records: Sequence[Record]) -> list[tuple[str, ...]]:
     distinct = {name for name in names if name.species}
     # Interim codes are placeholders among real names, but species where they are the rule.
     codes_count = 2 * sum(name.coded for name in distinct) > len(distinct)
-    lineages = []
+    lineages: list[tuple[str, ...]] = []
     for record, genus, name in zip(records, genera, names, strict=True):
         species = name.species if codes_count or not name.coded else ""
         order = higher_taxon(record.get("order", ""))

@@ -158,7 +158,7 @@ class Generalized(_WithSeenQueries):
         return Cut(train, queries, np.union1d(dataset.labels[train], unseen))
 
 
-class Automatic(Protocol):
+class Automatic(_WithSeenQueries):
     """`conventional` for attributes with listed unseen classes or no genera, else `open_set`."""
 
     name = "auto"
@@ -166,8 +166,7 @@ class Automatic(Protocol):
     def suited_to(self, dataset: Dataset) -> Protocol:
         classes = dataset.classes
         zero_shot = classes.attributes is not None and (dataset.holdouts or classes.genus is None)
-        kind = Conventional if zero_shot else OpenSet
-        return kind(seed=self.seed)
+        return Conventional(seed=self.seed) if zero_shot else OpenSet(**dict(self))
 
     def cut(self, dataset: Dataset) -> Cut:
         return self.suited_to(dataset).cut(dataset)

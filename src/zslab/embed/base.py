@@ -11,7 +11,7 @@ from pydantic import PositiveInt
 from zslab.data.dataset import Dataset, Views
 from zslab.data.task import Task, view
 from zslab.embed.pca import Projection, reduction
-from zslab.runtime.arrays import Array, Floats, Indices, chunks, distinct
+from zslab.runtime.arrays import Array, Floats, Indices, chunks, distinct, unit_rows
 from zslab.runtime.context import Context
 from zslab.runtime.settings import Settings
 
@@ -70,13 +70,15 @@ class Embedding:
     """A fitted embedder of one view."""
 
     encoder: Encoder
-    projection: Projection | None
+    projection: Projection | None = None
+    unit: bool = False
 
     def __call__(self, items: Array) -> Floats:
         """Embed each distinct item once, a chunk at a time."""
         first, inverse = distinct(items)
         encoded = (self.encoder(items[first[rows]]) for rows in chunks(len(first), _CHUNK_ROWS))
-        return np.concatenate([*map(self.projection or np.asarray, encoded)])[inverse]
+        scaled = map(unit_rows, encoded) if self.unit else encoded
+        return np.concatenate([*map(self.projection or np.asarray, scaled)])[inverse]
 
 
 class ViewEmbedder(Embedder):
@@ -84,6 +86,7 @@ class ViewEmbedder(Embedder):
 
     view: str
     distinct: bool = False  # train on one copy of each item that a class repeats
+    unit: bool = False  # scale each vector to length 1, before PCA
     ready: tuple[str, ...] = ()  # views of ready vectors, the first of which stands in if present
 
     def check(self, task: Task) -> None:
@@ -96,13 +99,17 @@ class ViewEmbedder(Embedder):
     def fit(self, train: Dataset, context: Context) -> tuple[Embedding, Indices, Floats]:
         """The embedding, the training rows that were kept, and their vectors."""
         items = view(train.views, self.view)
-        rows = np.arange(len(train))
+        rows: Indices = np.arange(len(train))
         if self.distinct:
             rows = distinct(np.column_stack([distinct(items)[1], train.labels]))[0]
         encoder = self.encoder(train.take(rows) if self.distinct else train, context)
-        encoded = Embedding(encoder, None)(items[rows])
+        encoded = Embedding(encoder, unit=self.unit)(items[rows])
         projection = reduction(encoded, self.pca)
-        return Embedding(encoder, projection), rows, projection(encoded) if projection else encoded
+        return (
+            Embedding(encoder, projection, self.unit),
+            rows,
+            projection(encoded) if projection else encoded,
+        )
 
     def compute(self, task: Task, context: Context) -> Embedded:
         suited = self.suited_to(task)
@@ -119,7 +126,7 @@ class ViewEmbedder(Embedder):
         """This embedder, or one of the `ready` vectors if the task has them."""
         for name in self.ready:
             if name in task.queries:
-                return Features(view=name, distinct=self.distinct, pca=self.pca)
+                return Features(view=name, distinct=self.distinct, unit=self.unit, pca=self.pca)
         view(task.queries, self.view)
         return self
 

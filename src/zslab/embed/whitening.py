@@ -5,7 +5,7 @@ import numpy as np
 from zslab.embed.pca import Projection, reduction
 from zslab.runtime.arrays import Floats, Indices, class_means
 
-_MOST_COMPONENTS = 500
+_MOST_COMPONENTS = 1000
 
 
 def whitening(vectors: Floats, labels: Indices, shrinkage: float) -> Projection:

@@ -20,7 +20,7 @@ from zslab.data.task import Trial
 from zslab.evaluate.accuracy import mean_per_class
 from zslab.runtime.arrays import Array, Floats, Indices, chunks, class_means, unit_rows
 
-VOTE = "kmeans_vote_uses_true_labels"
+VOTE = "cluster_vote_uses_true_labels"
 REPORTED = (VOTE, "closed_set")  # these join a job's metrics
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from zslab.data.task import Trial
 from zslab.evaluate.accuracy import mean_per_class
 from zslab.evaluate.hubness import occurrences, skewness
-from zslab.runtime.arrays import Floats, Indices
+from zslab.runtime.arrays import Array, Floats, Indices
 
 TOP_K = (2, 3, 5)
 HUB_K = 1
@@ -74,7 +74,7 @@ class Ranking:
     def _curve(self) -> tuple[Floats, Floats, Floats]:
         """As the penalty passes a query's margin, its answer turns from seen to unseen."""
         margins, step = np.unique(self._margin, return_inverse=True)
-        passed = []
+        passed: list[Array] = []
         for rows in (self._trial.is_seen, ~self._trial.is_seen):
             worth = _class_weights(self._trial.truth[rows]) * self._right_in_group[rows]
             passed.append(np.cumsum(np.bincount(step[rows] + 1, worth, len(margins) + 1)))

@@ -113,7 +113,9 @@ class Runner:
                 files += outputs.write_ranked(job, trial, review.ranking, review.kept)
             tags = job_tags(job, self.workspace)
             outputs.finish(job, metrics, {**tags, **details, "run_id": run.id})
-            run.log(metrics | {k: v for k, v in details.items() if not k.startswith("last/")}, params)
+            run.log(
+                metrics | {k: v for k, v in details.items() if not k.startswith("last/")}, params
+            )
             run.attach(files)
             yield Result(job, metrics, run_id=run.id)
 

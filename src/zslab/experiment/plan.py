@@ -20,7 +20,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, OverrideType, Quote, QuotedString
 from hydra.core.plugins import Plugins
 from hydra.core.utils import JobRuntime, setup_globals
-from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from hydra.errors import HydraException, MissingConfigException
 from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
@@ -170,11 +170,11 @@ def _jobs(
 
 
 def _normalised(line: str, loader: ConfigLoader) -> str:
-    """Quote a value that Hydra's grammar refuses, and leave unknown keys for the schema to judge."""
+    """Quote a value that Hydra's grammar refuses, and leave unknown keys to the schema."""
     key, equals, value = line.partition("=")
     try:
         override = OverridesParser.create(loader).parse_override(line)
-    except OverrideParseException:
+    except HydraException:
         if not (equals and key.isascii()):
             raise UserError(f"Write {line} as KEY=VALUE in ASCII, like model.kappa0=1.") from None
         override = _parse(line := f"{key}={_quoted(value)}")

@@ -7,7 +7,7 @@ from typing import Any
 from zslab.experiment import outputs
 from zslab.experiment.job import Result, Runner, batches
 from zslab.experiment.locations import WINNERS
-from zslab.experiment.naming import data_name, job_tags, setting_name, sweep_name
+from zslab.experiment.naming import data_name, job_name, job_tags, setting_name, sweep_name
 from zslab.experiment.plan import Job, Plan
 from zslab.experiment.summary import Outcome, describe_sweep, write_tables
 from zslab.experiment.tracking import Run, Tracker
@@ -68,9 +68,7 @@ def _run(
     for job in jobs:
         run = earlier.get((job.stage, job.number))
         if run and run.info.status == "FINISHED":
-            print(
-                f"Skipped {job.stage} job {job.number}, already finished: {setting_name(job.varied)}"
-            )
+            print(f"Skipped job {job.number} ({job_name(job)}): it had finished.")
             results.append(_recall(job, run, runner.workspace))
         else:
             pending.append(job)

@@ -122,7 +122,8 @@ def _markers(uri: str) -> Path:
 
 def _search(uri: str, experiments: list[str], tags: Mapping[str, str], *more: str) -> list[Any]:
     query = " and ".join([*(f"tags.`{key}` = '{value}'" for key, value in tags.items()), *more])
-    runs, token = [], None
+    runs: list[Any] = []
+    token = None
     while True:
         page = client_for(uri).search_runs(experiments, query, page_token=token)
         runs += page

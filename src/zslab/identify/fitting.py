@@ -23,6 +23,7 @@ from zslab.runtime.cache import Cache
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError
 
+_FOR_VECTORS = {"kappa1": 10.0, "s": 5.0}  # their species overlap far more than barcodes' do
 _QUESTIONS = {
     "known": "known or new species",
     "group": "which genus",
@@ -45,16 +46,20 @@ def fit(
     The library is a file of barcodes, a features .npz, or a folder of images; with `backbone`,
     also a table of images. `taxonomy` is QIIME 2's second file, and `marker` picks one of several.
     """
-    settings = dict(model or Hybrid()) | (
-        {} if novel_share is None else {"novel_share": novel_share}
+    path = Path(library)
+    is_images = (
+        bool(backbone) or path.is_dir() or bool(model and isinstance(model.embedder, Backbone))
     )
-    model, path = Hybrid.checked(settings), Path(library)
+    is_features = path.suffix.lower() == ".npz"
+    settings = dict(model) if model else _FOR_VECTORS if is_images or is_features else {}
+    model = Hybrid.checked(settings | ({} if novel_share is None else {"novel_share": novel_share}))
     if not path.exists():
         raise UserError(f"{path}: there is no such file or folder.")
     if seed < 0:
         raise UserError(f"The seed must be 0 or more, not {seed}.")
     reader: Window | ImageEncoder | None = None
-    if backbone or path.is_dir() or isinstance(model.embedder, Backbone):
+    items: Array
+    if is_images:
         chosen = model.embedder if isinstance(model.embedder, Backbone) else Backbone(pca=500)
         name = backbone or chosen.backbone
         reader = ImageEncoder(
@@ -63,7 +68,7 @@ def fit(
         model = model.model_copy(update={"embedder": Features(pca=chosen.pca)})
         records = Library.of(Images(path=path).load(Cache()))
         items = reader(records.views["images"])
-    elif path.suffix.lower() == ".npz":
+    elif is_features:
         records = Library.of(FeatureFile(path=path).load(Cache()))
         items = records.views["features"]
     else:

@@ -103,8 +103,8 @@ class Identifier:
         if not 0 < share < 1:
             raise UserError(f"The novel share must lie between 0 and 1, such as 0.4, not {share}.")
         if isinstance(self.reader, Window):
-            for ids, reads in _batches(queries):
-                yield from self._of_reads(self.reader, ids, reads, share)
+            for batch in _batches(queries):
+                yield from self._of_reads(self.reader, *batch, share)
             return
         ids, vectors = self._vectors(queries)
         for rows in chunks(len(ids), _BATCH_READS):

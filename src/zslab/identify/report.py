@@ -38,7 +38,7 @@ class Report:
             lines.append(f"Records that look mislabelled, and were kept: {records}.")
         if not self.accuracy:
             lines.append(
-                "The library is too small to tune on, so defaults are used, and confidence is rough."
+                "The library is too small to tune on, so defaults are used; confidence is rough."
             )
         else:
             rates = ", ".join(f"{name} {rate:.1f}%" for name, rate in self.accuracy.items())

@@ -41,7 +41,10 @@ def reproduce(
     runs = {name: rebuilder.planned(table) for name, table in tables.items()}
     rebuilder.check_all_used()
     for name, table in tables.items():
-        rebuilt, folder = rebuilder.rebuild(table, runs[name]), output or OUTPUTS / "reproduce" / name
+        rebuilt, folder = (
+            rebuilder.rebuild(table, runs[name]),
+            output or OUTPUTS / "reproduce" / name,
+        )
         write_all(folder, name, rebuilt)
         print(f"\n{markdown(rebuilt)}\nThe page is {folder / name}.html\n")
 

@@ -42,7 +42,9 @@ class GeneraMap(Drawing):
 
     def draw(self, figure: Figure, runs: Mapping[str, Material]) -> None:
         figure.set_size_inches(5.5 * len(runs), 5.2)
-        for panel, (name, run) in zip(figure.subplots(1, len(runs), squeeze=False)[0], runs.items(), strict=True):
+        for panel, (name, run) in zip(
+            figure.subplots(1, len(runs), squeeze=False)[0], runs.items(), strict=True
+        ):
             train, classes = run.embedded.train, run.embedded.classes
             assert classes.genus is not None and classes.genera is not None
             sizes = np.bincount(classes.genus[train.present], minlength=len(classes.genera))
@@ -56,7 +58,9 @@ class GeneraMap(Drawing):
                 for species in np.unique(shown.labels[rows]):
                     _two_sigma(panel, points[shown.labels == species], colour)
             panel.set(title=name, xticks=[], yticks=[])
-            panel.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, frameon=False, markerscale=2)
+            panel.legend(
+                loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, frameon=False, markerscale=2
+            )
 
 
 class SweepPlot(Drawing):

@@ -52,8 +52,12 @@ class Rebuilder:
         self._changes = [*overrides, *["--quick"] * quick]
         self._seeds = next((_seeds(line) for line in overrides if _key(line) == "seed"), None)
         self._seeds = self._seeds or ((0,) if quick else None)
-        self._partial = [line for line in overrides if _key(line).startswith(("model.", "embedder."))]
-        self._fixed = [line for line in overrides if line not in self._partial and _key(line) != "seed"]
+        self._partial = [
+            line for line in overrides if _key(line).startswith(("model.", "embedder."))
+        ]
+        self._fixed = [
+            line for line in overrides if line not in self._partial and _key(line) != "seed"
+        ]
         self._quick = [line for line in _QUICK if quick and _key(line) not in map(_key, overrides)]
         self._config_dir, self._workspace = config_dir, Workspace()
         self._unused = set(self._partial)
@@ -95,10 +99,14 @@ class Rebuilder:
                     rebuilt.cells.append(Cell(data, name, label, measure, ours))
             for caption, drawing in table.figures.items():
                 named = dict(zip(drawing.runs, runs[source, caption], strict=True))
-                if named := {name: run for name, run in named.items() if _suits(run, name, rebuilt)}:
+                if named := {
+                    name: run for name, run in named.items() if _suits(run, name, rebuilt)
+                }:
                     rebuilt.figures[f"{caption}, on {data}"] = _png(drawing, named, data)
         if not (rebuilt.figures or any(cell.ours for cell in rebuilt.cells)):
-            raise UserError(f"Nothing of {table.title} could be run. {' '.join(rebuilt.remarks[:1])}")
+            raise UserError(
+                f"Nothing of {table.title} could be run. {' '.join(rebuilt.remarks[:1])}"
+            )
         return rebuilt
 
     def _material(self, lines: Sequence[str], seed: int) -> Material:
@@ -114,7 +122,10 @@ class Rebuilder:
         if not set(keys) <= set(_ONLY_A_PLACE):
             return False
         features = sample.dataset.views.get("features")
-        return features is not None and features.shape == (table.data[source].specimens, _PAPERS_FEATURES)
+        return features is not None and features.shape == (
+            table.data[source].specimens,
+            _PAPERS_FEATURES,
+        )
 
 
 def _suits(run: Material, name: str, rebuilt: Rebuilt) -> bool:
@@ -122,7 +133,9 @@ def _suits(run: Material, name: str, rebuilt: Rebuilt) -> bool:
     try:
         run.workspace.check(run.job, "test")
     except MissingView as error:
-        if (remark := f"{name} was not run: the data has no {error.view} view.") not in rebuilt.remarks:
+        if (
+            remark := f"{name} was not run: the data has no {error.view} view."
+        ) not in rebuilt.remarks:
             rebuilt.remarks.append(remark)
         return False
     return True
@@ -154,5 +167,7 @@ def _seeds(line: str) -> tuple[int, ...]:
 
 def _has(job: Job, key: str) -> bool:
     *path, last = key.split(".")
-    node = reduce(lambda node, name: node.get(name) if isinstance(node, dict) else None, path, job.resolved)
+    node = reduce(
+        lambda node, name: node.get(name) if isinstance(node, dict) else None, path, job.resolved
+    )
     return isinstance(node, dict) and last in node

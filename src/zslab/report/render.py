@@ -50,9 +50,15 @@ def _statements(rebuilt: Rebuilt) -> list[str]:
     statements = [f"Source: {table.source}."]
     if not rebuilt.is_papers_data:
         kind = "simulated data" if rebuilt.is_simulated else data
-        statements.append(f"This is not the paper's data: ours is on {kind}, and no difference is shown.")
+        statements.append(
+            f"This is not the paper's data: ours is on {kind}, and no difference is shown."
+        )
     if rebuilt.cells:
-        over = f"mean ± sd over seeds {', '.join(map(str, seeds))}" if len(seeds) > 1 else f"from seed {seeds[0]}"
+        over = (
+            f"mean ± sd over seeds {', '.join(map(str, seeds))}"
+            if len(seeds) > 1
+            else f"from seed {seeds[0]}"
+        )
         statements.append(f"Ours is {over}. A published figure that is not at hand is blank.")
     changes = f"Run with: {' '.join(rebuilt.changes)}" * bool(rebuilt.changes)
     return [text for text in (*statements, table.note, changes, *rebuilt.remarks) if text]
@@ -68,7 +74,9 @@ def _record(rebuilt: Rebuilt, cell: Cell) -> dict[str, Any]:
         for data in rebuilt.table.data:
             record[f"published ({data})"] = published.get(data, {}).get(cell.measure)
     numbers = [value for value in cell.ours if not isinstance(value, str)]
-    record["ours"] = fmean(numbers) if numbers else " / ".join(dict.fromkeys(map(str, cell.ours))) or None
+    record["ours"] = (
+        fmean(numbers) if numbers else " / ".join(dict.fromkeys(map(str, cell.ours))) or None
+    )
     record["sd"] = stdev(numbers) if len(numbers) > 1 else None
     if rebuilt.is_papers_data:
         comparable = numbers and isinstance(record["published"], float)
@@ -80,7 +88,9 @@ def _shown(rebuilt: Rebuilt) -> list[dict[str, str]]:
     def text(key: str, value: Any) -> str:
         if not isinstance(value, float):
             return value or ""
-        return format(value, "g" if key.startswith("published") else "+.2f" if key == "difference" else ".2f")
+        return format(
+            value, "g" if key.startswith("published") else "+.2f" if key == "difference" else ".2f"
+        )
 
     rows = []
     for cell in rebuilt.cells:
@@ -96,7 +106,9 @@ def _latex(rebuilt: Rebuilt) -> str:
     body = re.sub(r"(?m)^ (?=[\[*])", " {}", body)
     for symbol, command in _LATEX.items():
         body = body.replace(symbol, command)
-    comments = (f"% {' '.join(line.split())}\n" for line in (rebuilt.table.title, *_statements(rebuilt)))
+    comments = (
+        f"% {' '.join(line.split())}\n" for line in (rebuilt.table.title, *_statements(rebuilt))
+    )
     return "".join(comments) + body + "\n"
 
 
@@ -109,5 +121,7 @@ def _page(rebuilt: Rebuilt) -> str:
         parts.append(tabulate(_shown(rebuilt), "keys", "html", disable_numparse=True))
     for caption, image in rebuilt.figures.items():
         source, text = f"data:image/png;base64,{b64encode(image).decode()}", escape(caption)
-        parts.append(f'<figure><img src="{source}" alt="{text}"><figcaption>{text}</figcaption></figure>')
+        parts.append(
+            f'<figure><img src="{source}" alt="{text}"><figcaption>{text}</figcaption></figure>'
+        )
     return "\n".join([*parts, "</html>\n"])

@@ -36,7 +36,9 @@ class TopImages(Drawing):
         full = np.sort(popular[: max(_SHOWN, (np.bincount(given) >= _SHOWN).sum())])
         columns = full[:: max(len(full) // _SHOWN, 1)][:_SHOWN]
         figure.set_size_inches(11, 2 * len(columns))
-        for panels, column in zip(figure.subplots(len(columns), _SHOWN, squeeze=False), columns, strict=True):
+        for panels, column in zip(
+            figure.subplots(len(columns), _SHOWN, squeeze=False), columns, strict=True
+        ):
             answer, rows = trial.task.candidates[column], np.flatnonzero(given == column)
             rows = rows[np.argsort(-scores[rows, column], kind="stable")]
             for panel in panels:
@@ -61,7 +63,9 @@ class Curves(Drawing):
         for name, run in runs.items():
             logged = run.rows(outputs.CURVES)
             for panel, (label, key) in zip(panels, self.curves.items(), strict=True):
-                points = [(int(row["step"]), float(row["value"])) for row in logged if row["name"] == key]
+                points = [
+                    (int(row["step"]), float(row["value"])) for row in logged if row["name"] == key
+                ]
                 panel.plot(*np.transpose(points), label=name, linewidth=1)
                 panel.set(xlabel="step", ylabel=label)
                 panel.legend()
@@ -70,11 +74,18 @@ class Curves(Drawing):
 class MatchingMatrices(Drawing):
     def draw(self, figure: Figure, runs: Mapping[str, Material]) -> None:
         figure.set_size_inches(4.6 * len(runs), 4.8)
-        for panel, (name, run) in zip(figure.subplots(1, len(runs), squeeze=False)[0], runs.items(), strict=True):
+        for panel, (name, run) in zip(
+            figure.subplots(1, len(runs), squeeze=False)[0], runs.items(), strict=True
+        ):
             snapshot, plan = _matched(run)
             # Clusters in the order of a one-to-one matching, so that one shows as the diagonal.
-            order = Matching().plan(-snapshot["centres"] @ snapshot["clusters"].T).argmax(axis=0).argsort()
-            panel.imshow(plan[:, order] > 0, cmap="Blues")
+            order = (
+                Matching()
+                .plan(-snapshot["centres"] @ snapshot["clusters"].T)
+                .argmax(axis=0)
+                .argsort()
+            )
+            panel.imshow(plan[:, order] > 0, cmap="Blues", aspect="auto")
             many = ((plan > 0).sum(axis=0) > 1).sum()
             panel.set(title=f"{name}: {many} clusters matched more than once")
             panel.set(xlabel="cluster", ylabel="predicted centre")
@@ -88,7 +99,7 @@ class WrongMatch(Drawing):
         [run] = runs.values()
         trial, (snapshot, plan), model = run.trial, _matched(run), run.job.config.model
         assert isinstance(model, CentreModel)
-        queries = Problem.of(run.embedded, model.whiten).space(run.embedded.queries)
+        queries = Problem.of(run.embedded, model.whiten, model.centred).space(run.embedded.queries)
         classes, truth = np.unique(trial.truth, return_inverse=True)
         real = unit_rows(class_means(queries, truth)).astype(np.float32)
         rows = np.searchsorted(trial.task.candidates, classes)
@@ -109,14 +120,20 @@ class WrongMatch(Drawing):
         centres = [snapshot["centres"][rows[own]], *real[list(pair)]]
         points, (x, z, y) = np.split(tsne(np.vstack([queries[members], *centres])), [-3])
         for label in pair:
-            close.scatter(*points[truth[members] == label].T, s=12, label=trial.task.classes.names[classes[label]])
+            close.scatter(
+                *points[truth[members] == label].T,
+                s=12,
+                label=trial.task.classes.names[classes[label]],
+            )
         close.plot(*np.transpose([x, y]), "r-", label="the match: X to Y, the other class's centre")
         close.plot(*np.transpose([x, z]), "g--", label="the right one: X to Z, its own")
         for letter, point, offset in (("X", x, (-14, 5)), ("Y", y, (5, 5)), ("Z", z, (5, -14))):
             close.plot(*point, "k*", markersize=11)
             close.annotate(letter, point, offset, textcoords="offset points", weight="bold")
         close.set_title(f"One of {len(wrong)} wrong matches; X is the predicted centre")
-        close.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, frameon=False, fontsize=8)
+        close.legend(
+            loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, frameon=False, fontsize=8
+        )
 
 
 class Hubs(Drawing):
@@ -130,7 +147,9 @@ class Hubs(Drawing):
         counts.set(xlabel="candidate, by rank", ylabel="queries that it is nearest to")
         alphas = np.linspace(0, 2, 5)
         for n in (10, 100):
-            sampled, formula = np.transpose([proposition_1(n, 1.0, alpha, 20_000) for alpha in alphas])
+            sampled, formula = np.transpose(
+                [proposition_1(n, 1.0, alpha, 20_000) for alpha in alphas]
+            )
             [line] = check.plot(alphas, formula, label=f"Eq 6, n = {n}")
             check.plot(alphas, sampled, "o", color=line.get_color(), label="sampled")
         check.set(xlabel="α", ylabel="Δ", title="Proposition 1, on simulated points (d = 1)")

@@ -1,5 +1,7 @@
 """A bounded store of computed values on disk, shared safely between processes."""
 
+import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -67,10 +69,11 @@ class Cache:
             stored = None
             with suppress(*storage.DAMAGE):  # or absent
                 stored = storage.load(file, kind)
-                file.touch()
+                _mark_used(file)
             if (value := update(stored)) is stored:
                 return value
             storage.save(file, value)
+            _mark_used(file)
         self._evict(self.folder)
         return value
 
@@ -87,3 +90,7 @@ class Cache:
             with suppress(Timeout), FileLock(file.parent / "lock", timeout=0):
                 file.unlink(missing_ok=True)
                 excess -= status.st_size
+
+
+def _mark_used(file: Path) -> None:
+    os.utime(file, ns=(time.time_ns(),) * 2)  # finer than the file system's own clock

@@ -25,6 +25,8 @@ class CentreModel(Model):
     filter: PositiveFloat | None = None  # see `clustering.related`; the paper's is 0.5
     image_batch: PositiveInt | None = None  # DEM: regress on this many images a step
     whiten: PositiveFloat | None = None
+    centred: bool = True
+    noise: NonNegativeFloat = 0.8  # added to the unit attribute vectors in training, in length
     hidden: PositiveInt = 512
     rectified: bool = False
     learning_rate: PositiveFloat = 1e-3

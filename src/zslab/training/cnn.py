@@ -1,5 +1,6 @@
 """The CNN as an embedder, trained on the task's training rows."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -54,12 +55,12 @@ class Cnn(Recipe, BarcodeEmbedder):
         random = np.random.default_rng(context.seed)
         sites = aligning.window.align(train.views[self.view][rows]).sites
         copies = damage(sites, random.uniform(0, self.most_missing, len(sites)), random)
-        of_copies = Embedding(aligning.of_sites, embedding.projection)(copies)
+        of_copies = replace(embedding, encoder=aligning.of_sites)(copies)
         return embedding, np.tile(rows, 2), np.concatenate([vectors, of_copies])
 
     def shown(self, embedding: Embedding, task: Task, queries: Floats) -> dict[str, Array]:
         aligning = embedding.encoder
         assert isinstance(aligning, Aligning) and isinstance(aligning.of_sites, CnnEncoder)
-        if embedding.projection:
+        if embedding.projection or embedding.unit:
             queries = Embedding(aligning, None)(task.queries[self.view])
         return {"closed_set": task.seen[aligning.of_sites.classify(queries)]}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from pytorch_lightning import LightningModule
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.utils.data import DataLoader
 
@@ -49,6 +49,12 @@ class CnnModule(LightningModule):
     def on_train_epoch_end(self) -> None:
         seconds = time.perf_counter() - self._started
         self.context.observer.log(self.global_step, {"cnn/epoch_seconds": seconds})
+
+    def on_train_batch_start(self, *_: Any) -> None:
+        """Start batch norm's running statistics from the data: a small library has few steps."""
+        for layer in self.network.modules():
+            if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+                layer.momentum = max(0.1, 1 / (self.global_step + 1))
 
     def training_step(self, part: slice) -> Tensor:
         rows = self._order[part]

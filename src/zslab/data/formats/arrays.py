@@ -47,9 +47,11 @@ def as_vectors(array: Array, place: str, names: Sequence[object] | None = None) 
         raise UserError(
             f"{place} has {array.shape[1]:,} columns; the limit is {limits.DIMENSIONS:,}."
         )
-    vectors = np.ascontiguousarray(array, np.float64 if array.dtype == np.float64 else np.float32)
+    vectors: Array = np.ascontiguousarray(
+        array, np.float64 if array.dtype == np.float64 else np.float32
+    )
     if len(bad := np.flatnonzero(~np.isfinite(vectors).all(axis=1))):
-        rows = f"rows {some(bad)}" if names is None else some(names[row] for row in bad)
+        rows = f"rows {some(bad)}" if names is None else some(names[row] for row in bad.tolist())
         raise UserError(f"{place} has NaN or infinite values for {rows}. Mend or remove them.")
     return vectors
 

@@ -61,7 +61,7 @@ def listed_holdouts(
     if validation and not unseen:
         raise UserError("dataset.validation_classes needs dataset.unseen_classes beside it.")
     lists = [read_class_list(path, names) for path in (unseen, validation) if path]
-    if len(lists) == 2 and len(both := np.intersect1d(*lists)):
+    if len(lists) == 2 and len(both := np.intersect1d(lists[0], lists[1])):
         raise UserError(
             f"{validation} and {unseen} both list {some(names[both])}. Keep each in one."
         )

@@ -51,9 +51,8 @@ def parse_species(cell: str, genus: str) -> Name:
         return Name(family=words[0].split("_")[0] if "inae" not in bare[0] else "")
     if bare[0] in _OPEN and not (joiner == "_" and len(words) > 1):
         return Name()
-    if len(words) == 1 and words[0] != genus and genus and _EPITHET.fullmatch(words[0]):
-        if words[0].islower() or bare[0] != genus.lower():  # the epithet alone
-            return Name(genus, f"{genus} {words[0]}")
+    if len(words) == 1 and genus and bare[0] != genus.lower() and _EPITHET.fullmatch(words[0]):
+        return Name(genus, f"{genus} {words[0]}")  # the epithet alone
     if len(words) == 1:
         return Name(words[0]) if words[0].isalpha() else Name(species=words[0], coded=True)
     is_open = bare[1] in _OPEN or re.match(r"(spp?|cf|aff|nr|n)\.|bold:|\?", words[1], re.I)

@@ -118,7 +118,8 @@ def _sheets(path: Path) -> Iterator[list[list[str]]]:
     try:
         with CalamineWorkbook.from_path(path) as workbook:
             for name in workbook.sheet_names:
-                rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+                rows = sheet.to_python(skip_empty_area=False)
                 yield [[_cell_text(cell) for cell in row] for row in rows]
     except CalamineError as error:
         raise UserError(f"{path} cannot be read as an Excel workbook: {error}") from None

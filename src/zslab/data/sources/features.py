@@ -42,7 +42,9 @@ class FeatureFile(Source):
             genus = as_names(arrays["genus"], len(names), f"{path}: genus, one per class,")
         if (word := self.genus_word) is not None:
             words = [re.split(r"[\s_]+", name) for name in names]
-            genus = texts(parts[word] if -len(parts) <= word < len(parts) else "" for parts in words)
+            genus = texts(
+                parts[word] if -len(parts) <= word < len(parts) else "" for parts in words
+            )
         if "attributes" in arrays:
             if arrays["attributes"].shape[:1] != (len(names),):
                 raise UserError(

@@ -55,7 +55,7 @@ class Xlsa17(Source):
         return self._read(features, splits)
 
     def _found(self, name: str) -> list[Path]:
-        """This dataset's files of that name, shallowest first, wherever the archives were opened."""
+        """This dataset's files of that name, however the archives were opened."""
         root = self.folder.absolute()
         files = [file for depth in range(4) for file in sorted(root.glob("*/" * depth + name))]
         return [f for f in files if f.parent.name.upper() == self.subfolder or f.parent == root]

@@ -143,7 +143,7 @@ class Window:
         fall = (np.maximum(np.maximum.accumulate(running, axis=1), 0) - running).max(axis=1)
         scores, frameshift = running[:, -1], np.zeros(len(reads), bool)
         strand_is_clear = votes.max(axis=0) >= 3 * votes.min(axis=0) + 4
-        for row in np.flatnonzero((fall > _GAP_OPEN) | ~strand_is_clear):
+        for row in np.flatnonzero((fall > _GAP_OPEN) | ~strand_is_clear).tolist():
             tried = [reverse[row]] if strand_is_clear[row] else [0, 1]
             placed = {strand: self.place(strands[strand][row]) for strand in tried}
             reverse[row], best = max(placed.items(), key=lambda item: item[1].score)

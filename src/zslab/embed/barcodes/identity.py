@@ -51,7 +51,7 @@ class References:
         return matches / np.maximum(overlap, 1) * enough
 
     def best_by_label(self, queries: Indices, labels: Indices) -> Floats:
-        """(queries, labels): the highest identity to each label's references. `labels` is sorted."""
+        """(queries, labels): the highest identity to a reference of each. `labels` is sorted."""
         starts = np.flatnonzero(np.diff(labels, prepend=-1))
         first, inverse = distinct(queries)
         self._prepared  # noqa: B018  (once, before the threads)
@@ -72,7 +72,7 @@ class References:
 def pack(sites: Indices) -> Indices:
     """(3, reads, words): each site's two bits, and whether it is known, 64 sites to a word."""
     padded = np.pad(sites, ((0, 0), (0, -sites.shape[1] % 64)), constant_values=MISSING)
-    return np.packbits([padded & 1, padded & 2, padded < MISSING], axis=2).view(np.uint64)
+    return np.packbits(np.stack([padded & 1, padded & 2, padded < MISSING]), axis=2).view(np.uint64)
 
 
 def compare_pairs(first: Indices, second: Indices) -> tuple[Indices, Indices]:

@@ -110,7 +110,7 @@ class BayesianClassifier(Classifier):
 
 
 class LateFusion(Bayesian):
-    """OSBC-DIL: a classifier for each view; a query's log densities are scaled to [0, 1], and summed."""
+    """OSBC-DIL: a classifier per view; a query's log densities are scaled to [0, 1], summed."""
 
     def shares_fit(self, task: Task) -> bool:
         return False

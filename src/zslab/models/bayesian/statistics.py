@@ -80,7 +80,7 @@ def _mean_covariance(residuals: Floats, counts: Indices) -> Floats:
     for part in chunks(len(residuals), 4096):
         weighted = residuals[part] * weights[part]
         total += weighted.T @ weighted
-    return total / max(np.count_nonzero(counts > 1), 1)
+    return total / max(int((counts > 1).sum()), 1)
 
 
 def _whitening(within: Floats, shrinkage: float, means: Floats) -> tuple[Floats, float, float]:

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 from zslab.models.centres.space import Problem
-from zslab.runtime.arrays import Floats, Indices, Mask, chunks
+from zslab.runtime.arrays import Floats, Indices, Mask, chunks, unit_rows
 from zslab.runtime.context import Context
 from zslab.runtime.settings import Settings
 
@@ -28,7 +28,7 @@ class Clustering(Settings):
         from sklearn.decomposition import PCA
 
         if self.components and self.components < min(queries.shape):
-            queries = PCA(self.components, random_state=seed).fit_transform(queries)
+            queries = unit_rows(PCA(self.components, random_state=seed).fit_transform(queries))
         options = {"n_clusters": count, "n_init": self.starts, "random_state": seed}
         with warnings.catch_warnings(action="ignore"):  # of duplicate rows, or a graph in pieces
             if self.method == "kmeans" or count >= len(queries):

@@ -14,11 +14,14 @@ from zslab.runtime.arrays import Floats, Indices, Mask, class_means, unit_rows
 
 @dataclass(frozen=True)
 class Space:
-    whitener: Projection | None
+    whitener: Projection | None = None
+    origin: Floats | None = None
 
     def __call__(self, views: Views) -> Floats:
         rows = unit_rows(vectors(views)).astype(np.float32, copy=False)
-        return unit_rows(self.whitener(rows)) if self.whitener else rows
+        if self.whitener:
+            return unit_rows(self.whitener(rows))
+        return rows if self.origin is None else unit_rows(rows - self.origin)
 
 
 @dataclass(frozen=True)
@@ -34,14 +37,18 @@ class Problem:
     is_seen: Mask  # per candidate
 
     @classmethod
-    def of(cls, task: Task, whiten: float | None) -> "Problem":
+    def of(cls, task: Task, whiten: float | None, centred: bool = False) -> "Problem":
+        """`centred` measures features and attributes from the seen classes' mean."""
         labels = np.searchsorted(task.seen, task.train.labels)
-        space = Space(None)
+        space = Space()
         if whiten:
-            space = Space(whitening(space(task.train.views), labels, whiten))
+            space = Space(whitener=whitening(space(task.train.views), labels, whiten))
+        elif centred:
+            space = Space(origin=space(task.train.views).mean(axis=0))
         train = space(task.train.views)
         centres = unit_rows(class_means(train, labels)).astype(np.float32)
-        side = unit_rows(attributes(task)).astype(np.float32)
+        side = attributes(task)
+        side = unit_rows(side - side[task.seen].mean(axis=0) * centred).astype(np.float32)
         is_seen = np.isin(task.candidates, task.seen)
         return cls(space, train, labels, centres, side[task.seen], side[task.candidates], is_seen)
 

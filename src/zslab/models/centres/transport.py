@@ -16,13 +16,14 @@ from zslab.data.task import Task, attributes
 from zslab.models.base import Classifier, Model
 from zslab.models.calibration import penalised, tune
 from zslab.models.centres.space import NearestCentre, Problem
-from zslab.runtime.arrays import Floats, Mask, chunks, unit_rows
+from zslab.runtime.arrays import Array, Floats, Mask, chunks, unit_rows
 from zslab.runtime.context import Context, Observer
 from zslab.runtime.parallel import thread_map
 
 _RIDGES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 _TEMPERATURES = (0.04, 0.02, 0.08)
-_PRIOR_IMAGES = (15.0, 5.0, 45.0)
+_PRIOR_IMAGES = (25.0, 8.0, 60.0)
+_USUAL_IMAGES = 60  # a class; with more, the prior grows too, or a large class splits in two
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ class Transport(Model):
             if problem.is_seen.any():
                 centres[problem.is_seen] = problem.centres
             chosen = {"ridge": prediction.ridge}
-            prior = prior_images * prediction.precision
+            crowding = max(1, len(queries) / len(centres) / _USUAL_IMAGES)
+            prior = prior_images * crowding * prediction.precision
             potential = np.zeros(len(centres), np.float32)
             watcher.inspect(0, {"centres": centres})
             for step in range(1, self.rounds + 1):
@@ -133,5 +135,5 @@ def _assign(
         shares /= shares.sum(axis=1, keepdims=True)
         return np.column_stack([shares.sum(axis=0), shares.T @ queries[rows]])
 
-    totals = np.sum(thread_map(share, chunks(len(queries), 4096)), axis=0, dtype=np.float64)
+    totals: Array = np.sum(thread_map(share, chunks(len(queries), 4096)), axis=0, dtype=np.float64)
     return totals[:, 0], totals[:, 1:]

@@ -11,7 +11,7 @@ from zslab.embed.barcodes.cnn import CnnEncoder
 from zslab.embed.barcodes.identity import compare_pairs, pack
 from zslab.embed.barcodes.kmer import KmerEncoder
 from zslab.embed.barcodes.sites import SiteEncoder
-from zslab.embed.base import ViewEmbedder
+from zslab.embed.base import Embedding, ViewEmbedder
 from zslab.embed.pca import Projection
 from zslab.models.bayesian.model import BayesianSettings
 from zslab.models.bayesian.prior import Prior
@@ -76,12 +76,13 @@ class Reference:
     index: Index | VectorIndex
     substitution: Substitution | None
     encoder: SiteEncoder | KmerEncoder | CnnEncoder | None
+    unit: bool
     projection: Projection | None
     statistics: Statistics
     prior: dict[str, float | str]
 
     def evidence(self, items: Array, label: str | None = None) -> Evidence:
-        """Every block is filled to one size, so that rounding never depends on the other queries."""
+        """Blocks are filled to one size, so that rounding never depends on the other queries."""
         first, inverse = distinct(items)
         filled = np.resize(first, len(first) + -len(first) % _BLOCK).reshape(-1, _BLOCK)
         self._scorer  # noqa: B018  (once, before the threads)
@@ -90,8 +91,7 @@ class Reference:
         ).take(inverse)
 
     def _block(self, items: Array) -> Evidence:
-        vectors = self.encoder(items) if self.encoder else items
-        vectors = self.projection(vectors) if self.projection else vectors
+        vectors = Embedding(self.encoder or np.asarray, self.projection, self.unit)(items)
         densities = self._scorer.log_density(vectors) / self.statistics.width
         of_units, of_groups = np.split(densities, [len(self.units)], axis=1)
         hits = self.index.search(items if self.substitution else vectors)
@@ -173,6 +173,7 @@ def build_reference(
         index,
         Substitution.of(items, labels, group) if is_sites else None,
         embedding.encoder if is_sites else None,  # type: ignore[arg-type]
+        embedding.unit,
         embedding.projection,
         statistics,
         {name: getattr(bzsl, name) for name in Prior.model_fields},

@@ -58,7 +58,7 @@ class Index:
             pack(sites[rows]), rows, starts, References(consensus(sites, branch)), keys[:, 0]
         )
 
-    def search(self, sites: Indices, skip: Indices | None = None) -> Hits:
+    def search(self, sites: Array, skip: Indices | None = None) -> Hits:
         """`skip` gives, for each query, a reference to pass over: itself."""
         matches, shared = self.centres.compare(sites)
         rough = distance(shared - matches, shared)
@@ -101,7 +101,7 @@ class VectorIndex:
         rows = np.argsort(unit, kind="stable")
         return cls(unit_rows(vectors[rows]).astype(np.float32), rows, unit[rows])
 
-    def search(self, vectors: Floats) -> Hits:
+    def search(self, vectors: Array) -> Hits:
         distances = (1 - unit_rows(vectors).astype(np.float32) @ self.vectors.T) / 2
         of_units = np.minimum.reduceat(distances, self._starts, axis=1)
         kept = min(UNITS, len(self._starts)) - 1

@@ -1,0 +1,237 @@
+import gzip
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl import Workbook
+
+from tests.support import write
+from zslab import UserError
+from zslab.data.formats.class_files import read_class_list, read_class_table
+from zslab.data.formats.sequences import read_queries
+from zslab.data.library import read_library
+from zslab.runtime.arrays import texts
+
+TABLE = "id\tfamily\tgenus\tspecies\tsequence\na\tCulicidae\tAedes\tAedes vexans\tACGT\nb\tCulicidae\tCulex\tCulex pipiens\tGGTT\n"
+EXPECTED = [
+    ("a", "ACGT", "Aedes vexans", "Aedes", "Culicidae"),
+    ("b", "GGTT", "Culex pipiens", "Culex", "Culicidae"),
+]
+
+
+def records(path, **options):
+    library = read_library(path, **options)
+    names = [np.append(library.names[rank], "")[library.taxa[:, rank]] for rank in range(3)]
+    return list(zip(library.ids, library.views["barcodes"], *names, strict=True))
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        TABLE,
+        gzip.compress(TABLE.encode()),
+        "\ufeff" + TABLE.replace("\n", "\r\n").replace("\t", ";"),
+        TABLE.replace("\n", "\r").replace("\t", ", "),
+        "My library, 2026\n\n" + TABLE.replace("\nb", "\n\t\t\t\t\n\nb"),
+        "sep=|\n" + TABLE.replace("\t", "|"),
+        '"' + TABLE.replace("\t", '","').replace("\n", '"\n"')[:-1],
+        TABLE.replace("id\t", " Process ID \t")
+        .replace("species", "Scientific_Name")
+        .replace("sequence", "NUC"),
+        TABLE.replace("ACGT", "--ac gu").replace("Aedes vexans", "vexans"),
+        TABLE.replace("Aedes vexans", "Aedes (Aedimorphus) vexans arabiensis (Patton, 1905)"),
+        TABLE.replace("\nb", "\n" + TABLE.splitlines()[0] + "\nb"),
+        ">a;tax=o:Diptera,f:Culicidae,g:Aedes,s:Aedes vexans;\r\nAC\r\nGT\r\n\ufeff>b;\ttax=f:Culicidae,g:Culex,s:Culex pipiens\nggtt",
+        ">a k__Animalia; f__Culicidae; g__Aedes; s__vexans\nACGT\n>b A;B;C;D;Culicidae;Culex;pipiens\nGGTT".replace(
+            "A;B", "Animalia;B"
+        ),
+    ],
+)
+def test_a_library_as_people_save_it(saved):
+    assert records(write("library.txt", saved)) == EXPECTED
+
+
+def test_a_workbook_with_its_table_on_a_later_sheet():
+    book = Workbook()
+    book.active.append(["notes"])
+    sheet = book.create_sheet()
+    for line in ("Title", "", *TABLE.replace("\nb\t", "\n7\t").splitlines()):
+        sheet.append([int(cell) if cell.isdigit() else cell for cell in line.split("\t")])
+    book.save(path := write("library.XLSX", ""))
+    assert records(path) == [EXPECTED[0], ("7", *EXPECTED[1][1:])]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Aedes sp.",
+        "Aedes sp. 3 DEZ-2008",
+        "Aedes cf. vexans",
+        "Aedes nr. vexans",
+        "Aedes_sp._X",
+        "Aedes SP",
+        "BOLD:AAA7067",
+        "Aedes BOLD:AAA7067",
+        "Aedes vexansDHJ02",
+        "Aedes vexans complex",
+        "None",
+        "NA",
+        "Aedes",
+        "sp.",
+    ],
+)
+def test_a_placeholder_is_no_species_but_keeps_its_genus(name):
+    assert records(write("l.tsv", TABLE + f"c\tCulicidae\tAedes\t{name}\tAC\n"))[2] == (
+        "c",
+        "AC",
+        "",
+        "Aedes",
+        "Culicidae",
+    )
+
+
+def test_one_name_in_two_families_is_two_genera_and_case_makes_no_new_taxon():
+    more = "c\tMoraceae\tAedes\tAedes alba\tAC\nd\t\tCULEX\tculex PIPIENS\tAC\ne\tCulicidae\t\tCulex pipiens\tAC\n"
+    library = read_library(write("l.tsv", TABLE + more))
+    assert list(library.names[1]) == ["Aedes", "Aedes", "Culex"]
+    assert library.taxa[1].tolist() == library.taxa[3].tolist() == library.taxa[4].tolist()
+
+
+def test_bold_s_other_markers_lone_quotes_and_inner_line_breaks():
+    header = "processid\tspecies_name\tnotes\tmarkercode\tnucleotides\t\rimage_ids\n"
+    rows = [
+        'a\tAedes vexans\t"5 km\tCOI-5P\tACGT\t\r1',
+        "a\tAedes vexans\t\t16S\tTT\t\r",
+        "b\tAedes vexans\tCaf\xe9\tCOI-5P\tGG\t\r",
+    ]
+    path = write("bold.tsv", (header + "\n".join(rows)).encode("latin-1"))
+    assert [record[1] for record in records(path)] == ["ACGT", "GG"]
+    assert [record[1] for record in records(path, marker="16s")] == ["TT"]
+
+
+@pytest.mark.parametrize(
+    ("name", "kept", "species"),
+    [
+        ("bold_v3_combined.tsv", 100, "Aedes vexans"),
+        ("bold_v4_combined.tsv", 191, "Alca torda"),
+        ("bold_v5_bcdm.tsv", 170, "Cladotanytarsus pallidus"),
+        ("bold_v5_portal.tsv", 174, ""),
+        ("bold_datapackage_2023.tsv", 197, "Lutzomyia longipalpis"),
+        ("bold_pipe.fasta", 184, "Danaus chrysippus"),
+        ("ncbi.fasta", 100, "Plecotus austriacus"),
+        ("sintax.fasta", 200, "Chironomus_bifurcatus"),
+        ("sintax_mock_tab.fasta", 24, "Aedes vexans"),
+        ("qiime2_seqs.fasta", 23, "Aedes vexans"),
+        ("qiime2_seqs_16S.fasta", 16, "Paenibacillus chondroitinus"),
+        ("dada2_assignSpecies_16S.fasta", 14, "Rhodococcus erythropolis"),
+        ("dada2_assignTaxonomy_16S.fasta", 77, ""),
+        ("barcodebert_canada.tsv", 200, "Ablabesmyia aspera"),
+    ],
+)
+def test_real_layouts(shared, name, kept, species):
+    path = shared / "formats" / name
+    second = path.with_name(name.replace("seqs", "taxonomy")).with_suffix(".tsv")
+    found = records(path, taxonomy=second if "qiime" in name else None)
+    assert (len(found), found[0][2]) == (kept, species)
+
+
+@pytest.mark.parametrize(
+    ("saved", "message"),
+    [
+        ("", "is empty"),
+        (TABLE.splitlines()[0], "no records"),
+        (TABLE.encode("utf-16"), "UTF-16"),
+        (TABLE.replace("vexans", "véxans").encode("latin-1"), "line 2.*not UTF-8"),
+        (TABLE.replace("sequence", "bases"), "column for sequence"),
+        (TABLE.replace("family", "species"), "two columns"),
+        (TABLE.replace("Aedes vexans", "Aedes\tvexans"), "line 2: 6 cells"),
+        (TABLE.replace("Aedes vexans", '"Aedes vexans'), "line 2.*quote"),
+        (gzip.compress(TABLE.encode())[:-12], "cut short"),
+        (">a\nACGT\n", "names no species"),
+    ],
+)
+def test_a_bad_library_is_explained(saved, message):
+    with pytest.raises(UserError, match=message):
+        read_library(write("library.tsv", saved))
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        ">a note\nAC\ngu\n\n>a\n>\nGG",
+        "@a note\nACGT\n+\n@III\n@a\n\n+\n\n@\nGG\n+\nII\n",
+        "Sample ID,seq\na,ACGT\na,\n,GG\n",
+    ],
+)
+def test_no_query_is_dropped(saved):
+    assert list(read_queries(write("queries", saved))) == [("a", "ACGT"), ("a", ""), ("3", "GG")]
+
+
+CLASSES = texts(["001.Black_Tern", "blue+whale"])
+
+
+def test_class_files_as_people_type_them():
+    assert list(
+        read_class_list(write("list", "\ufeffclass\r\n\r\nBlue Whale \r\nblack tern"), CLASSES)
+    ) == [0, 1]
+    table = "Attributes\n\n;Name;Genus;big;wet\n1;BLUE WHALE;B;1,5;2e1\n2;other;O;0;0\n3;black tern;C;-1;0\n"
+    classes = read_class_table(write("table.csv", table), CLASSES)
+    assert classes.attributes.tolist() == [[-1, 0], [1.5, 20]]
+    assert list(classes.genera[classes.genus]) == ["C", "B"]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("blue+whale,1", "no row for 001"),
+        ("blue+whale,1,2\nblack tern,1,", "line 2.*not a number"),
+        ("blue+whale,1\nblue whale,2", "two rows"),
+    ],
+)
+def test_a_bad_attribute_table_is_explained(table, message):
+    with pytest.raises(UserError, match=message):
+        read_class_table(write("table.csv", table), CLASSES)
+
+
+PIECES = [
+    *"\t,;|\n\r\"'>@+_:.?( \0é\x85",
+    "id",
+    "species",
+    "genus",
+    "sequence",
+    "taxon",
+    "Aedes",
+    "vexans",
+    "sp.",
+    "ACGT",
+    "tax=",
+    "g:",
+    "s__",
+    "idae",
+    "blue+whale",
+    "black tern",
+    "1",
+]
+noise = st.lists(st.sampled_from(PIECES), max_size=25).map("".join)
+
+
+@given(
+    st.sampled_from(
+        [TABLE, ">a Aedes vexans\nACGT\n", "@a\nAC\n+\nII\n", "blue+whale,1\nblack tern,2\n", ""]
+    ),
+    st.integers(0, 130),
+    noise,
+)
+def test_mangled_text_is_read_or_refused_but_never_crashes(start, at, inserted):
+    path = write("mangled", start[:at] + inserted + start[at:])
+    with suppress(UserError):
+        library = read_library(path)
+        assert (library.taxa[:, 1] >= 0)[library.taxa[:, 0] >= 0].all()
+    with suppress(UserError):
+        assert all(name for name, _ in read_queries(path))
+    with suppress(UserError):
+        assert len(read_class_table(path, CLASSES)) == 2
+    with suppress(UserError):
+        assert set(read_class_list(path, CLASSES)) <= {0, 1}

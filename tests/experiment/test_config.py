@@ -1,0 +1,116 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import SMALL_DATA, mlflow_runs, write, write_library
+from zslab.experiment.locations import CONF
+from zslab.experiment.plan import plan
+
+OPTIONS = [
+    f"{f.parent.name}={f.stem}" for f in sorted(CONF.glob("*/*.yaml")) if f.parent.name != "table"
+]
+
+
+@pytest.mark.parametrize("option", OPTIONS)
+def test_every_config_composes(option):
+    group, name = option.split("=")
+    needs_path = option in ("dataset=barcodes", "dataset=features", "dataset=images")
+    jobs = plan([option, *[f"dataset.path={write('file', 'x')}"] * needs_path]).jobs
+    assert (len(jobs) > 1) == (group == "sweep")
+    assert jobs[0].choices.get(group, name) == name
+
+
+def test_the_ready_sweeps_are_the_paper_s():
+    points = {
+        (j.config.model.kappa0, j.config.model.kappa1, j.config.model.m, j.config.model.s)
+        for j in plan(["sweep=paper_grid"]).jobs
+    }
+    assert points == {
+        (a, b, m, s)
+        for a in (0.1, 1)
+        for b in (1, 10)
+        for m in ("2d", "5d", "25d", "100d")
+        for s in (0.5, 1, 5)
+    }
+    assert len({job.config.embedder for job in plan(["sweep=cnn_tuning"]).jobs}) == 32
+    assert len(plan(["sweep=paper_grid", "model.m=5d"]).jobs) == 12
+
+
+def test_jobs_that_share_a_composition_are_as_if_composed_alone():
+    sweep = plan(
+        ["model=vcl,wdvsc", "model.steps=5,6", "seed=0,1", "name=run${seed}"], multirun=True
+    )
+    assert [job.config for job in sweep.jobs] == [
+        plan(job.overrides).jobs[0].config for job in sweep.jobs
+    ]
+
+
+def test_dataset_beside_an_experiment_changes_only_its_data():
+    job = plan(["experiment=osbc_dna", "dataset=barcodes", f"dataset.path={write('l', 'x')}"]).jobs[
+        0
+    ]
+    assert (job.choices["embedder"], job.config.embedder.distinct, job.config.model.shrinkage) == (
+        "paper_dna",
+        False,
+        0,
+    )
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("model.kapa0=1", "model.kapa0 is not a setting. Allowed: kappa0, kappa1"),
+        ("+model.typo=1", "model.typo is not a setting"),
+        ("+trainer.epochs=1", "Allowed: accelerator"),
+        ("modle=bzsl", "Allowed: dataset"),
+        ("model=bzls", "Allowed: bmvsc, bzsl"),
+        ("-m model.kappa0=1,0", "model.kappa0=0: must be greater than 0"),
+        ("-m model.m=5d,1d", "must exceed d + 1"),
+        ("-m model.m=5d,33 embedder=features", "m=33 must exceed d + 1 = 33"),
+        ("model.s=1,2", "use `zslab run -m`"),
+        ("model.κ0=1", "ASCII"),
+        ("embedder=resnet", "no images view"),
+        ("model=vcl protocol=open_set", "protocol=conventional"),
+        ("model._target_=os.system", "must be a Source"),
+        ("tracking.uri=folder", "must be a URI"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_job_starts(zslab, overrides, message):
+    error = zslab.fails("run", *overrides.split(), *SMALL_DATA)
+    assert message in error
+    assert len(error.splitlines()) == 1
+    assert mlflow_runs() == []
+
+
+def test_a_missing_path_is_named(zslab):
+    assert "dataset.path is needed" in zslab.fails("run", "dataset=barcodes")
+    assert "nope.tsv: there is no such file" in zslab.fails(
+        "run", "dataset=barcodes", "dataset.path=nope.tsv"
+    )
+
+
+def test_a_path_needs_no_quoting(zslab, small):
+    path = write_library(small, "Données (1)/l'été.tsv")
+    assert "on l'été" in zslab("run", "dataset=barcodes", "-m", f"dataset.path={path}")
+
+
+def test_a_user_s_config_wins_over_a_built_in_of_its_name():
+    write("mine/model/bzsl.yaml", "_target_: zslab.models.bayesian.model.Bayesian\ns: 7")
+    assert plan([], config_dir=Path("mine")).jobs[0].config.model.s == 7
+
+
+@pytest.mark.parametrize(
+    ("arguments", "absent"),
+    [
+        (["--help"], "numpy hydra"),
+        (["run", "model=wdvsc", "embedder=cnn", "model.typo=1"], "torch mlflow sklearn"),
+    ],
+)
+def test_help_and_mistakes_load_nothing_heavy(arguments, absent):
+    command = [sys.executable, "-X", "importtime", "-m", "zslab", *arguments]
+    lines = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
+    loaded = {line.rpartition("|")[2].strip() for line in lines}
+    assert "zslab.cli" in loaded
+    assert not loaded & set(absent.split())

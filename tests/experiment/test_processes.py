@@ -1,0 +1,155 @@
+"""Real launchers, servers, signals and a browser."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import (
+    SMALL_DATA,
+    finish,
+    free_port,
+    is_listening,
+    mlflow_runs,
+    read_json,
+    spawn,
+    wait_for,
+    write,
+)
+
+SWEEP = ("run", "-m", *SMALL_DATA, "model.shrinkage=0.5,1", "model.s=1,5")
+
+STALLING = """
+import time
+from pathlib import Path
+from zslab.models.bayesian.model import Bayesian
+
+class Stalling(Bayesian):
+    def fit(self, task, context):
+        if self.shrinkage == 1 and not Path("stalled").exists():
+            Path("stalled").touch()
+            time.sleep(100)
+        return super().fit(task, context)
+"""
+
+
+def results(folder):
+    return {f.relative_to(folder): read_json(f) for f in Path(folder).rglob("metrics.json")}
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill -9"])
+def test_a_stopped_sweep_resumes(zslab, stop):
+    write(f"stalling_{stop.name}.py", STALLING)
+    command = (*SWEEP, f"model._target_=stalling_{stop.name}.Stalling")
+    process = spawn(*command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    wait_for(Path("stalled").exists)
+    process.send_signal(stop)
+    assert "Traceback" not in process.communicate()[1]
+    assert process.returncode != 0
+    left = "KILLED" if stop == signal.SIGINT else "RUNNING"
+    assert {run.info.status for run in mlflow_runs()} == {"FINISHED", left}
+
+    assert zslab(*command, "hydra.sweep.dir=resumed").count("Skipped") == 2
+    assert [run.info.status for run in mlflow_runs()] == ["FINISHED"] * 6
+    zslab(*SWEEP, "hydra.sweep.dir=whole")
+    assert results("resumed") == results("whole")
+
+
+def test_two_sweeps_at_once_in_a_fresh_folder():
+    for process in [spawn(*SWEEP), spawn(*SWEEP)]:
+        finish(process)
+    assert [run.info.status for run in mlflow_runs()] == ["FINISHED"] * 12
+
+
+def test_joblib_gives_the_plain_launcher_s_results(zslab):
+    finish(
+        spawn(*SWEEP, "hydra.sweep.dir=joblib", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2")
+    )
+    assert len(list(Path("multirun_outputs/cache").glob("Embedded*"))) == 2
+    zslab(*SWEEP, "hydra.sweep.dir=plain", "cache.dir=null")
+    assert results("joblib") == results("plain")
+    assert len(results("plain")) == 6
+
+
+def test_submitit_logs_to_a_server_and_no_file_holds_the_password(zslab, empty_store):
+    port = free_port()
+    shutil.copy(empty_store, "server.db")
+    command = [sys.executable, "-m", "mlflow", "server", "--port", str(port), "--workers", "1"]
+    server = subprocess.Popen(
+        [*command, "--backend-store-uri", "sqlite:///server.db"],
+        env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+        start_new_session=True,
+    )
+    try:
+        sweep = ("run", "-m", *SMALL_DATA, "model.s=1,5")
+        zslab(*sweep, "hydra.sweep.dir=plain")
+        wait_for(lambda: is_listening(port))
+        uri = f"tracking.uri=http://me:hunter2@127.0.0.1:{port}"
+        shown = finish(
+            spawn(*sweep, "hydra.sweep.dir=queued", "hydra/launcher=submitit_local", uri)
+        )
+        assert [run.info.status for run in mlflow_runs(f"http://127.0.0.1:{port}")] == [
+            "FINISHED"
+        ] * 4
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+    assert results("queued") == results("plain")
+    assert list(Path("mlartifacts").rglob("config.yaml"))
+    assert "hunter2" not in shown
+    assert not [
+        file for file in Path().rglob("*") if file.is_file() and b"hunter2" in file.read_bytes()
+    ]
+
+
+def test_an_unreachable_server_is_named_without_its_password(zslab, monkeypatch):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    message = zslab.fails(
+        "run", *SMALL_DATA, f"tracking.uri=http://me:hunter2@127.0.0.1:{free_port()}"
+    )
+    assert "Cannot open the MLflow store http://me:***@127.0.0.1" in message
+    assert "hunter2" not in message
+
+
+@pytest.mark.skipif(not (shutil.which("chromium") or os.environ.get("CI")), reason="needs Chromium")
+def test_the_dashboard_shows_the_sweep(zslab):
+    port = free_port()
+    server = spawn("ui", "--port", port)
+    try:
+        zslab(*SWEEP)
+        [parent], children = mlflow_runs(stage="sweep"), mlflow_runs(stage="val")
+        experiment = parent.info.experiment_id
+        assert f"http://127.0.0.1:{port}" in server.stdout.readline()
+        with sync_playwright() as playwright:
+            flags = [
+                "--disable-background-networking",
+                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            ]
+            page = playwright.chromium.launch(
+                executable_path=shutil.which("chromium"), args=flags
+            ).new_page()
+            page.set_viewport_size({"width": 1500, "height": 900})
+            expect.set_options(timeout=60_000)
+            home = f"http://127.0.0.1:{port}/#"
+
+            page.goto(f"{home}/experiments/{experiment}/runs")
+            expect(page.get_by_text("sweep of 4: bzsl on simulated")).to_be_visible()
+            page.goto(f"{home}/experiments/{experiment}/runs/{parent.info.run_id}")
+            expect(page.get_by_text("shrinkage=0.5 s=5").first).to_be_visible()
+
+            ids = ",".join(f'"{run.info.run_id}"' for run in children)
+            page.goto(f'{home}/compare-runs?runs=[{ids}]&experiments=["{experiment}"]')
+            expect(page.locator(".parcoords .axis-title", has_text="model.s").first).to_be_visible()
+
+            page.goto(
+                f"{home}/experiments/{experiment}/runs/{parent.info.run_id}/artifacts/sweep.png"
+            )
+            page.wait_for_function("[...document.images].some(image => image.naturalHeight == 360)")
+    finally:
+        server.terminate()
+        error = server.communicate(timeout=30)[1]
+    assert (server.returncode, error, is_listening(port)) == (0, "", False)

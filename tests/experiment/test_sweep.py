@@ -1,0 +1,205 @@
+import os
+from collections import defaultdict
+from pathlib import Path
+from statistics import fmean, stdev
+
+import pytest
+import torch
+import yaml
+
+from tests.support import SMALL_DATA, mlflow_runs, read_json, read_tsv, write, write_library
+from zslab.embed import base
+from zslab.experiment.store import client_for, store_uri
+from zslab.models.bayesian import model as bayesian
+
+SWEEP = ("run", "-m", *SMALL_DATA, "hydra.sweep.dir=sweep")
+
+
+def artifacts(run):
+    return {item.path for item in client_for(store_uri(None)).list_artifacts(run.info.run_id)}
+
+
+def test_the_paper_s_grid(zslab, monkeypatch):
+    calls = []
+    for module, name in ((base, "reduction"), (bayesian, "summarise")):
+        real = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *a, real=real: calls.append(real) or real(*a))
+    shown = zslab(*SWEEP, "sweep=paper_grid")
+    assert len(calls) == 4  # each once for validation, and once for the test
+
+    jobs = [read_json(f"sweep/{number}/metrics.json") for number in range(48)]
+    assert not any(key.startswith("test/") for job in jobs for key in job)
+    scores = [job["val/harmonic"] for job in jobs]
+    assert max(scores) > min(scores) + 20
+    [winner], metrics = read_tsv("sweep/winners.tsv"), read_json("sweep/metrics.json")
+    assert int(winner["job"]) == scores.index(max(scores))
+    assert metrics["simulated"]
+    assert all(
+        text in shown
+        for text in ("simulated", f"H {metrics['test/harmonic']:.2f}", "edge of the grid")
+    )
+
+    [parent], children, [tested] = (mlflow_runs(stage=stage) for stage in ("sweep", "val", "test"))
+    assert {run.info.status for run in mlflow_runs()} == {"FINISHED"}
+    assert len({run.info.run_name for run in children}) == 48
+    for run in children:
+        params, tags = run.data.params, run.data.tags
+        assert tags["mlflow.parentRunId"] == parent.info.run_id
+        assert run.data.metrics["val/harmonic"] == scores[int(tags["job"])]
+        assert float(params["model.m_number"]) == int(params["model.m"][:-1]) * int(params["d"])
+        assert (params["seed"], tags["code_version"][:6], len(tags["data_hash"])) == (
+            "0",
+            "0.1.0+",
+            24,
+        )
+    assert parent.data.metrics["test/harmonic"] == metrics["test/harmonic"]
+    assert artifacts(parent) == {"winners.tsv", "ranking.tsv", "sweep.png"}
+    assert artifacts(tested) == {
+        "config.yaml",
+        "predictions.tsv",
+        "per_class.tsv",
+        "confusions.tsv",
+    }
+    assert os.environ["MLFLOW_DISABLE_TELEMETRY"] == "true"
+
+    setting = [f"{key}={value}" for key, value in winner.items() if key.startswith("model.")]
+    alone = zslab.job(*SMALL_DATA, *setting)
+    assert len(calls) == 4  # from the cache
+    assert alone == zslab.job(*SMALL_DATA, *setting, "cache.dir=null")
+    assert alone["test/harmonic"] == metrics["test/harmonic"]
+
+
+def test_a_job_s_metrics_follow_from_its_predictions(zslab):
+    metrics, right = zslab.job(*SMALL_DATA), defaultdict(list)
+    for row in read_tsv("job/predictions.tsv"):
+        right[row["truth"]].append(row["truth"] == row["predicted"])
+    for key, is_new in (("test/seen", False), ("test/unseen", True)):
+        rates = [fmean(hits) for name, hits in right.items() if name.startswith("new ") == is_new]
+        assert metrics[key] == pytest.approx(100 * fmean(rates))
+    assert yaml.safe_load(Path("job/.hydra/config.yaml").read_text())["dataset"]["species"] == 48
+
+
+def test_a_changed_file_changes_the_result(zslab, small):
+    data = ("dataset=barcodes", "dataset.path=library.tsv")
+    write_library(small)
+    before = zslab.job(*data)
+    write_library(small.take(slice(100, None)))
+    assert zslab.job(*data) != before
+
+
+def test_each_model_and_split_has_a_winner_by_its_mean_over_seeds(zslab):
+    shown = zslab(*SWEEP, "model=vcl,dem", "protocol.seed=0,1", "model.steps=2,15", "seed=0,1")
+    scores = defaultdict(lambda: defaultdict(list))
+    for run in mlflow_runs(stage="val"):
+        p = run.data.params
+        scores[p["model"], p["protocol.seed"]][p["model.steps"]].append(
+            run.data.metrics["val/unseen"]
+        )
+    winners = read_tsv("sweep/winners.tsv")
+    assert len(winners) == 4
+    for row in winners:
+        best = max(scores[row["method"], row["protocol.seed"]].values(), key=fmean)
+        assert (float(row["val/unseen"]), float(row["val/unseen_sd"])) == pytest.approx(
+            (fmean(best), stdev(best))
+        )
+    assert len(mlflow_runs(stage="test")) == 8
+    assert "over 2 splits" in shown
+    assert not Path("sweep/metrics.json").exists()
+
+
+def test_the_earlier_job_wins_a_tie(zslab):
+    zslab(*SWEEP, "model.neighbours=5,4,3", "hydra.sweep.subdir=k${model.neighbours}")
+    assert read_tsv("sweep/winners.tsv")[0]["model.neighbours"] == "5"
+    assert read_json("sweep/k3/metrics.json") == read_json("sweep/k5/metrics.json")
+
+
+FLAKY = """
+from pathlib import Path
+from zslab.models.bayesian.model import Bayesian
+
+class Flaky(Bayesian):
+    def fit(self, task, context):
+        if self.shrinkage == 2 and Path("full").exists():
+            raise OSError(28, "No space left on device")
+        return super().fit(task, context)
+"""
+
+
+def test_a_failed_job_is_marked_and_only_it_runs_again(zslab):
+    write("flaky_model.py", FLAKY)
+    full = write("full", "")
+    command = (
+        "run",
+        "-m",
+        *SMALL_DATA,
+        "model._target_=flaky_model.Flaky",
+        "model.shrinkage=1,2,3",
+    )
+    assert "job 1 (shrinkage=2): [Errno 28] No space" in zslab.fails(*command)
+    statuses = {run.info.run_name: run.info.status for run in mlflow_runs(stage="val")}
+    assert statuses == {
+        "shrinkage=1": "FINISHED",
+        "shrinkage=2": "FAILED",
+        "shrinkage=3": "FINISHED",
+    }
+    assert mlflow_runs(stage="sweep")[0].info.status == "FAILED"
+
+    full.unlink()
+    shown = zslab(*command, "hydra.sweep.dir=again")
+    assert [
+        "Skipped job 0 (shr" in shown,
+        "Skipped job 1" in shown,
+        "Skipped job 2 (shr" in shown,
+    ] == [True, False, True]
+    assert {run.info.status for run in mlflow_runs()} == {"FINISHED"}
+    assert [len(mlflow_runs(stage=stage)) for stage in ("sweep", "val")] == [1, 3]
+    assert len(list(Path("again").glob("*/metrics.json"))) == 3
+
+
+def test_curves_and_diagnostics_are_logged_at_each_step(zslab):
+    metrics = zslab.job(*SMALL_DATA, "model=bmvsc", "model.steps=12", "protocol=generalized")
+    [run] = mlflow_runs()
+    for name in (
+        "loss",
+        "diagnostic/unseen_accuracy",
+        "diagnostic/right_matches",
+        "diagnostic/centre_distance",
+    ):
+        history = client_for(store_uri(None)).get_metric_history(run.info.run_id, name)
+        assert {point.step for point in history} >= set(range(12))
+    assert {"test/unseen_top5", "test/curve_area", "test/cluster_vote_uses_true_labels"} < set(
+        metrics
+    )
+    assert (run.data.tags["transductive"], "transductive" in run.info.run_name) == ("true", True)
+
+
+def test_classes_can_be_described_by_their_dna(zslab):
+    assert (
+        zslab.job(*SMALL_DATA, "side=sites", "embedder=features", "protocol=conventional")[
+            "test/unseen"
+        ]
+        > 20
+    )
+    assert "different views" in zslab.fails(
+        "run", *SMALL_DATA, "side=sites", "protocol=conventional"
+    )
+
+
+def test_a_deleted_experiment_stays_deleted(zslab):
+    zslab.job(*SMALL_DATA)
+    client = client_for(store_uri(None))
+    client.delete_experiment(client.get_experiment_by_name("simulated").experiment_id)
+    zslab.job(*SMALL_DATA)
+    assert len(mlflow_runs()) == 1
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
+def test_asking_for_an_absent_gpu_is_explained(zslab):
+    assert "trainer.accelerator=cpu" in zslab.fails("run", *SMALL_DATA, "trainer.accelerator=gpu")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("case", ["model=bzsl", "model=wdvsc model.steps=50", "embedder=cnn"])
+def test_a_gpu_gives_the_cpu_s_results(zslab, case):
+    cpu, gpu = (zslab.job(*case.split(), f"trainer.accelerator={kind}") for kind in ("cpu", "gpu"))
+    assert gpu == pytest.approx(cpu, abs=0.1 if "bzsl" in case else 5)

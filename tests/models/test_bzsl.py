@@ -1,0 +1,162 @@
+import itertools
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import multivariate_t
+from sklearn.base import clone
+from threadpoolctl import threadpool_limits
+
+from tests import reference
+from zslab import BZSL, UserError
+from zslab.models.bayesian.surrogates import by_attributes
+
+
+def problem(seed, sizes, d, genera, scale=1.0, duplicates=False, constant=False, queries=40):
+    random = np.random.default_rng(seed)
+    y = np.repeat(np.arange(len(sizes)), sizes)
+    genus = random.integers(genera, size=len(sizes))
+    centres = 2 * random.normal(size=(genera, d))[genus] + random.normal(size=(len(sizes), d))
+    X = centres[y] + random.normal(size=(len(y), d)) * random.uniform(0.3, 1, d)
+    Q = centres[random.integers(len(sizes), size=queries)] + random.normal(size=(queries, d))
+    if duplicates:
+        repeats = np.flatnonzero(y[1:] == y[:-1])[1::2]
+        X[repeats + 1] = X[repeats]
+    if constant and d > 1:
+        X[:, 0] = 3.0
+    names = np.array([f"s{i:03d}" for i in y]), np.array([f"g{i:03d}" for i in genus[y]])
+    return scale * (X + 5), *names, scale * (np.vstack([Q, X[:5]]) + 5)
+
+
+def assert_same_but_for_ties(predicted, model, expected, tolerance):
+    column = {name: i for i, name in enumerate(model.columns_)}
+    chosen = expected[np.arange(len(expected)), [column[name] for name in predicted]]
+    np.testing.assert_allclose(chosen, expected.max(axis=1), rtol=tolerance)
+
+
+problems = st.builds(
+    problem,
+    seed=st.integers(0, 99),
+    sizes=st.lists(st.sampled_from([1, 1, 2, 3, 7, 90]), max_size=9).map(lambda rest: [4, *rest]),
+    d=st.sampled_from([1, 2, 5, 70]),
+    genera=st.integers(1, 6),
+    scale=st.sampled_from([1.0, 1e-6, 1e6]),
+    duplicates=st.booleans(),
+    constant=st.booleans(),
+)
+priors = st.fixed_dictionaries(
+    {
+        "kappa0": st.sampled_from([0.01, 0.1, 1]),
+        "kappa1": st.sampled_from([0.05, 1, 25]),
+        "m": st.sampled_from([3, 25, 500]),
+        "s": st.sampled_from([0.1, 1, 10]),
+        "shrinkage": st.sampled_from([0.01, 1]),
+        "local_prior": st.booleans(),
+    }
+)
+
+
+@given(problems, priors)
+def test_densities_are_the_equations(data, prior):
+    X, y, genus, Q = data
+    prior |= {"m": prior["m"] * X.shape[1]}
+    expected = reference.log_density(X, y, genus, Q, **prior)
+    for precision, tolerance in (("float64", 1e-8), ("auto", 1e-4)):
+        model = BZSL(**prior, precision=precision).fit(X, y, genus=genus)
+        np.testing.assert_allclose(model.log_density(Q), expected, rtol=tolerance)
+        assert_same_but_for_ties(model.predict(Q), model, expected, tolerance)
+
+
+def test_the_transcription_s_student_t_is_scipy_s():
+    X, y, _, Q = problem(0, [5, 6], 3, 1)
+    mean, shape, dof = reference.Textbook(X, y, 0.1, 10, 20, 1).eq37("s000")
+    expected = multivariate_t(mean, shape, dof).logpdf(Q)
+    np.testing.assert_allclose(reference.student_t(Q, mean, shape, dof), expected)
+
+
+@pytest.mark.parametrize("device", ["cpu", torch.device("cpu")], ids=["numpy", "torch"])
+def test_pruning_tiles_threads_and_grids_change_no_answer(device):
+    sizes = np.random.default_rng(0).integers(1, 30, 150)
+    X, y, genus, Q = problem(1, sizes, 64, 50, queries=1100)
+    values = itertools.product([0.1, 1], [1, 10], [128, 6400], [0.5, 5])
+    grid = [dict(zip(("kappa0", "kappa1", "m", "s"), point, strict=True)) for point in values]
+    with threadpool_limits(2):
+        model = BZSL(device=device).fit(X, y, genus=genus)
+        together = model.predict_grid(Q, grid)
+        for setting, predicted in list(zip(grid, together, strict=True))[1::5]:
+            expected = reference.log_density(X, y, genus, Q, **setting)
+            model.set_params(**setting)
+            np.testing.assert_allclose(model.log_density(Q), expected, rtol=1e-4)
+            for answers in (predicted, model.predict(Q)):
+                assert_same_but_for_ties(answers, model, expected, 1e-5)
+
+
+def test_a_grid_may_vary_shrinkage_and_be_given_as_tuples():
+    X, y, genus, Q = problem(2, [3] * 12, 30, 4)
+    model = BZSL(shrinkage=0.01).fit(X, y, genus=genus)
+    shrunk, point = model.predict_grid(Q, [{"shrinkage": 5}, (1, 1, "2d", 5)])
+    assert list(shrunk) == list(BZSL(shrinkage=5).fit(X, y, genus=genus).predict(Q))
+    assert list(point) == list(BZSL(1, 1, 60, 5, 0.01).fit(X, y, genus=genus).predict(Q))
+    assert list(shrunk) != list(model.predict(Q))
+
+
+def test_a_singular_w_takes_the_least_shrinkage():
+    X, y, genus, Q = problem(3, [2, 2, 3], 20, 2)
+    model = BZSL(m=100).fit(X, y, genus=genus)
+    expected = reference.log_density(
+        X, y, genus, Q, kappa0=0.1, kappa1=10, m=100, s=0.5, shrinkage=1e-6
+    )
+    assert model.shrinkage_ == 1e-6
+    np.testing.assert_allclose(model.log_density(Q), expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_species_that_never_vary_are_still_told_apart(copies):
+    X, y, genus, _ = (np.repeat(a, copies, axis=0) for a in problem(4, [1] * 8, 6, 3))
+    assert list(BZSL().fit(X, y, genus=genus).predict(X)) == list(y)
+
+
+def test_a_genus_is_never_mistaken_for_a_species_of_the_same_label():
+    X, y, genus, _ = problem(5, [4] * 4, 3, 2)
+    numbers = [np.unique(labels, return_inverse=True)[1] for labels in (y, genus)]
+    model = BZSL().fit(X, numbers[0], genus=numbers[1])
+    assert list(model.columns_) == [0, 1, 2, 3, "new species of 0", "new species of 1"]
+
+
+def test_it_clones_and_pickles_like_any_estimator():
+    X, y, genus, Q = problem(6, [4] * 5, 3, 2)
+    model = BZSL(m="5d").fit(X, y, genus=genus)
+    predicted = list(model.predict(Q))
+    assert list(pickle.loads(pickle.dumps(model)).predict(Q)) == predicted
+    assert list(clone(model).fit(X, y, genus=genus).predict(Q)) == predicted
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ({"m": 4}, r"d \+ 1 = 4"),
+        ({"m": "1d"}, "must exceed"),
+        ({"kappa0": 0}, "kappa0=0"),
+        ({"s": np.nan}, "s=nan"),
+    ],
+)
+def test_impossible_settings_are_named(setting, message):
+    X, y, genus, _ = problem(7, [4] * 3, 3, 2)
+    with pytest.raises(UserError, match=message):
+        BZSL(**setting).fit(X, y, genus=genus)
+
+
+def test_a_species_in_two_genera_is_named():
+    X, y, genus, _ = problem(7, [4] * 3, 3, 1)
+    genus[0] = "odd"
+    with pytest.raises(UserError, match="s000"):
+        BZSL().fit(X, y, genus=genus)
+
+
+def test_a_taken_set_of_neighbours_swaps_its_last():
+    seen, unseen = np.array([[0.0], [1], [3], [7]]), np.array([[0.1], [0.2], [0.3], [6.9]])
+    members = by_attributes(seen, unseen, 2)
+    assert [list(group) for group in members] == [[0, 1], [0, 2], [0, 3], [3, 2]]

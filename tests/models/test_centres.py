@@ -1,0 +1,163 @@
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import ot
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge as PlainRidge
+from sklearn.preprocessing import normalize
+
+from zslab.data.dataset import Holdout
+from zslab.data.protocols import Conventional, Generalized
+from zslab.data.sources.simulator import Simulated
+from zslab.embed.base import Features
+from zslab.evaluate.accuracy import Marker
+from zslab.models.centres.ridge import Ridge
+from zslab.models.centres.sinkhorn import sinkhorn
+from zslab.models.centres.space import Problem
+from zslab.models.centres.structure import Chamfer, Matching, Wasserstein
+from zslab.models.centres.transport import Transport, predict_centres
+from zslab.runtime.cache import Cache
+from zslab.runtime.context import Context, Observer
+from zslab.training.centres import CentreModel
+
+
+def cost_of(seed, rows, columns):
+    points = normalize(np.random.default_rng(seed).normal(size=(rows + columns, 4)))
+    return cdist(points[:rows], points[rows:], "sqeuclidean")
+
+
+costs = st.builds(cost_of, st.integers(0, 99), st.integers(1, 6), st.integers(1, 6))
+
+
+class Recorder(Observer):
+    def __init__(self):
+        self.arrays, self.losses = {}, []
+
+    def log(self, step, values):
+        self.losses.append(values["loss"])
+
+    def inspect(self, step, arrays):
+        self.arrays |= arrays
+
+
+def embedded(dataset, protocol):
+    trial = protocol.trial(dataset)
+    return replace(trial, task=Features().embed(trial.task, Context()))
+
+
+def marks(model, trial, context=None):
+    scores = model.fit(trial.task, context or Context()).scores(trial.task.queries)
+    return Marker(trial)(trial.task.candidates[scores.argmax(axis=1)])
+
+
+@given(costs)
+def test_chamfer_sums_nearest_neighbours_both_ways(cost):
+    expected = sum(map(min, cost.tolist())) + sum(map(min, cost.T.tolist()))
+    assert (Chamfer().plan(cost) * cost).sum() == pytest.approx(expected)
+
+
+@given(costs)
+def test_matching_is_the_cheapest_of_all(cost):
+    wide = cost if cost.shape[0] <= cost.shape[1] else cost.T
+    choices = itertools.permutations(range(wide.shape[1]), len(wide))
+    expected = min(wide[range(len(wide)), choice].sum() for choice in choices)
+    assert (Matching().plan(cost) * cost).sum() == pytest.approx(expected)
+
+
+@pytest.mark.filterwarnings("ignore:Sinkhorn did not converge")
+@given(costs, st.sampled_from([0.1, 0.5]))
+def test_sinkhorn_is_pot_s(cost, epsilon):
+    marginals = [np.full(size, 1 / size) for size in cost.shape]
+    expected = ot.sinkhorn(*marginals, cost, epsilon, "sinkhorn_log", numItermax=300)
+    np.testing.assert_allclose(Wasserstein(epsilon=epsilon).plan(cost), expected, atol=3e-3)
+
+
+def test_sinkhorn_survives_an_epsilon_that_underflows():
+    cost, uniform = cost_of(0, 8, 8) + 1, np.full(8, 1 / 8)
+    plan = sinkhorn(cost, 1e-3, iterations=20_000)
+    assert (plan * cost).sum() == pytest.approx(ot.emd2(uniform, uniform, cost), rel=2e-3)
+
+
+def test_the_loss_is_vcl_plus_beta_times_the_structure(small):
+    trial, seen = embedded(small, Conventional()), {}
+    for beta in (0, 0.5):
+        model = CentreModel(structure=Chamfer(), beta=beta, noise=0, steps=1, learning_rate=1e-12)
+        model.fit(trial.task, Context(observer=(recorder := Recorder())))
+        seen[beta] = recorder.losses[0]
+    cost = cdist(recorder.arrays["centres"], recorder.arrays["clusters"], "sqeuclidean")
+    assert seen[0.5] - seen[0] == pytest.approx(
+        0.5 * (cost.min(0).sum() + cost.min(1).sum()), rel=1e-4
+    )
+
+
+def test_validation_says_when_to_stop(small):
+    task = embedded(small, Conventional()).task
+    assert CentreModel(patience=50).fit(task, Context()).learnt()["steps"] < 500
+
+
+def test_the_filter_leaves_unrelated_queries_out_of_the_clusters(small):
+    task = embedded(small, Conventional()).task
+    real = task.queries["features"]
+    junk = np.random.default_rng(0).normal(size=(30, real.shape[1])).astype(np.float32)
+    task = replace(task, queries={"features": np.vstack([real, junk])})
+    model = CentreModel(structure=Matching(), beta=1e-3, filter=0.9, steps=100)
+    model.fit(task, Context(observer=(recorder := Recorder())))
+    left_out = recorder.arrays["membership"] < 0
+    assert left_out[-30:].all()
+    assert left_out[:-30].mean() < 0.2
+
+
+@pytest.mark.parametrize("direction", ["to_visual", "to_semantic"])
+def test_ridge_is_scikit_learn_s(direction, small):
+    task = embedded(small, Conventional()).task
+    X, Q = normalize(task.train.views["features"]), normalize(task.queries["features"])
+    A, plain = normalize(small.classes.attributes), PlainRidge(2.0, fit_intercept=False)
+    if direction == "to_visual":
+        expected = cdist(Q, plain.fit(A[task.train.labels], X).predict(A[task.unseen]))
+    else:
+        expected = cdist(plain.fit(X, A[task.train.labels]).predict(Q), A[task.unseen])
+    scores = Ridge(direction=direction, strength=2).fit(task, Context()).scores(task.queries)
+    assert list(scores.argmax(axis=1)) == list(expected.argmin(axis=1))
+
+
+def test_predicted_centres_are_kernel_ridge_s(small):
+    problem = Problem.of(embedded(small, Conventional()).task, 0.1)
+    plain = KernelRidge(0.05, kernel="rbf", gamma=0.5).fit(problem.seen_attributes, problem.centres)
+    expected = normalize(plain.predict(problem.candidate_attributes))
+    np.testing.assert_allclose(predict_centres(problem, 0.05).centres, expected, atol=1e-3)
+
+
+def test_transport_estimates_uneven_class_sizes():
+    dataset = Simulated(genera=15, species=50, specimens=150, length=60).load(Cache())
+    order = np.argsort(np.bincount(dataset.labels))
+    trial = embedded(replace(dataset, holdouts=(Holdout(order[4::5]),)), Conventional())
+    refined = marks(Transport(), trial, Context(observer=(recorder := Recorder())))
+    real = np.unique(trial.truth, return_counts=True)[1] / len(trial.truth)
+    assert real.max() > 10 * real.min()
+    assert np.abs(recorder.arrays["proportions"] - real).sum() < np.abs(0.1 - real).sum() / 2
+    assert refined["unseen"] > marks(Transport(balance=1), trial)["unseen"]
+
+
+def test_the_tuned_penalty_gives_unseen_classes_their_chance(simulated):
+    trial = embedded(simulated, Generalized())
+    biased, fair = (marks(Transport(rounds=0, seen_penalty=p), trial) for p in (0, None))
+    assert fair["unseen"] > biased["unseen"] + 5
+    assert fair["harmonic"] > biased["harmonic"]
+
+
+def test_sun_s_shape_simulated():
+    dataset = Simulated(genera=100, species=717, specimens=20, length=60, attributes=102).load(
+        Cache()
+    )
+    trial = embedded(replace(dataset, holdouts=(Holdout(np.arange(0, 717, 10)),)), Conventional())
+    assert len(trial.task.unseen) == 72
+    for model in (
+        Transport(),
+        CentreModel(structure=Wasserstein(epsilon=0.1), beta=0.04, steps=60),
+    ):
+        assert marks(model, trial)["unseen"] > 50

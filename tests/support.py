@@ -1,0 +1,133 @@
+"""Shared by the tests."""
+
+import csv
+import json
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from zslab.cli import main
+from zslab.experiment.store import client_for, store_uri
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared/data"
+SMALL = {"genera": 12, "species": 48, "specimens": 10, "length": 150, "features": 32}
+SMALL_DATA = [f"dataset.{key}={value}" for key, value in SMALL.items()]
+ZSLAB = [sys.executable, "-m", "zslab"]
+
+
+class Command:
+    def __init__(self, capsys):
+        self._capsys = capsys
+
+    def __call__(self, *arguments):
+        status, captured = self._run(arguments)
+        assert (status, captured.err) == (0, "")
+        return captured.out
+
+    def fails(self, *arguments):
+        status, captured = self._run(arguments)
+        assert status == 1
+        assert "Traceback" not in captured.err
+        return captured.err
+
+    def job(self, *overrides):
+        """Run one job into ./job, and return its metrics."""
+        self("run", *overrides, "hydra.run.dir=job")
+        return read_json("job/metrics.json")
+
+    def _run(self, arguments):
+        self._capsys.readouterr()
+        return main([str(argument) for argument in arguments]), self._capsys.readouterr()
+
+
+def spawn(*arguments, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([*ZSLAB, *map(str, arguments)], **pipes, **options)
+
+
+def finish(process):
+    out, err = process.communicate(timeout=240)
+    assert (process.returncode, err) == (0, "")
+    return out
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def mlflow_runs(uri=None, stage=None):
+    client = client_for(store_uri(uri))
+    runs = client.search_runs([e.experiment_id for e in client.search_experiments()])
+    return [run for run in runs if stage in (None, run.data.tags["stage"])]
+
+
+def read_json(path):
+    return json.loads(Path(path).read_text())
+
+
+def read_tsv(path, delimiter="\t"):
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file, delimiter=delimiter))
+
+
+def write(name, content):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def write_library(dataset, name="library.tsv"):
+    """Three genera make a family."""
+    genus, classes = dataset.classes.genus[dataset.labels], dataset.classes
+    families = (f"Family{g // 3}idae" for g in genus)
+    columns = (dataset.ids, families, classes.genera[genus], classes.names[dataset.labels])
+    rows = map("\t".join, zip(*columns, dataset.views["barcodes"], strict=True))
+    return write(name, "\n".join(["id\tfamily\tgenus\tspecies\tsequence", *rows]))
+
+
+def write_features(dataset, name="features.npz", **changes):
+    classes = dataset.classes
+    arrays = {
+        "features": dataset.views["features"],
+        "labels": dataset.labels,
+        "classes": classes.names.astype(str),
+        "attributes": classes.attributes,
+        "genus": classes.genera[classes.genus].astype(str),
+    } | changes
+    np.savez(name, **{key: value for key, value in arrays.items() if value is not None})
+    return Path(name)
+
+
+def random_read(random, length):
+    return "".join(random.choice(list("ACGT"), length))
+
+
+def mutated(random, read, share):
+    bases = list(read)
+    for site in random.choice(len(read), round(share * len(read)), replace=False):
+        bases[site] = random.choice([base for base in "ACGT" if base != bases[site]])
+    return "".join(bases)
+
+
+def other_strand(read):
+    return read[::-1].translate(str.maketrans("ACGTRY", "TGCAYR"))
