@@ -23,7 +23,7 @@ def vsearch_command(queries="queries.fasta"):
 
 def blast_command(queries="queries.fasta"):
     subprocess.run(
-        "makeblastdb -in library.fasta -dbtype nucl".split(), check=True, capture_output=True
+        ["makeblastdb", "-in", "library.fasta", "-dbtype", "nucl"], check=True, capture_output=True
     )
     options = f"-outfmt 6 -max_target_seqs 5 -num_threads {THREADS} -mt_mode 1 -out hits.tsv"
     return f"blastn -query {queries} -db library.fasta {options}".split()

@@ -16,6 +16,7 @@ from zslab.data.protocols import Conventional, Generalized
 from zslab.data.sources.simulator import Simulated
 from zslab.embed.base import Features
 from zslab.evaluate.accuracy import Marker
+from zslab.models.centres import transport
 from zslab.models.centres.ridge import Ridge
 from zslab.models.centres.sinkhorn import sinkhorn
 from zslab.models.centres.space import Problem
@@ -125,11 +126,13 @@ def test_ridge_is_scikit_learn_s(direction, small):
     assert list(scores.argmax(axis=1)) == list(expected.argmin(axis=1))
 
 
-def test_predicted_centres_are_kernel_ridge_s(small):
+@pytest.mark.parametrize(("landmarks", "tolerance"), [(1000, 1e-3), (33, 0.1)])
+def test_predicted_centres_are_kernel_ridge_s(small, monkeypatch, landmarks, tolerance):
+    monkeypatch.setattr(transport, "_LANDMARKS", landmarks)
     problem = Problem.of(embedded(small, Conventional()).task, 0.1)
     plain = KernelRidge(0.05, kernel="rbf", gamma=0.5).fit(problem.seen_attributes, problem.centres)
     expected = normalize(plain.predict(problem.candidate_attributes))
-    np.testing.assert_allclose(predict_centres(problem, 0.05).centres, expected, atol=1e-3)
+    np.testing.assert_allclose(predict_centres(problem, 0.05).centres, expected, atol=tolerance)
 
 
 def test_transport_estimates_uneven_class_sizes():

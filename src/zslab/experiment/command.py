@@ -1,13 +1,11 @@
 """`zslab run`: check everything, then run one job or a sweep."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from importlib import import_module
+from collections.abc import Sequence
 from pathlib import Path
-from threading import Thread
 
 from zslab.experiment import outputs
-from zslab.experiment.job import Result, Runner, batches
+from zslab.experiment.head_start import head_start
+from zslab.experiment.job import Result, Runner
 from zslab.experiment.locations import WINNERS
 from zslab.experiment.naming import experiment_name, setting_name, title
 from zslab.experiment.plan import Job, Plan
@@ -15,7 +13,7 @@ from zslab.experiment.store import store_uri
 from zslab.experiment.summary import describe_sweep, describe_test
 from zslab.experiment.sweep import run_sweep
 from zslab.experiment.tracking import tracking
-from zslab.experiment.workspace import Workspace, context_of, data_order
+from zslab.experiment.workspace import Workspace, data_order
 from zslab.runtime.digest import code_version, digest
 from zslab.runtime.errors import UserError, some
 
@@ -25,7 +23,7 @@ def run(plan: Plan, workspace: Workspace | None = None, reuse: bool = False) -> 
     workspace, jobs = workspace or Workspace(), plan.jobs
     uri = store_uri(jobs[0].config.tracking.uri)
     tags = {"zslab.key": _checked_key(plan, workspace)}
-    with _head_start(plan, workspace, skip=reuse), tracking(uri, experiment_name(jobs)) as tracker:
+    with head_start(plan, workspace), tracking(uri, experiment_name(jobs)) as tracker:
         for earlier in tracker.find(tags) if reuse else []:
             folder = Path(earlier.data.tags["folder"])
             marker = folder / (WINNERS if plan.is_sweep else outputs.METRICS)
@@ -68,35 +66,6 @@ def _checked_key(plan: Plan, workspace: Workspace) -> str:
     if plan.in_process:
         plan.jobs[0].config.trainer.device()
     return digest(code_version(), plan.is_sweep, parts)
-
-
-@contextmanager
-def _head_start(plan: Plan, workspace: Workspace, skip: bool) -> Iterator[None]:
-    """Importing Lightning and MLflow takes one core some seconds; fill the cache with the rest."""
-    job, config = plan.jobs[0], plan.jobs[0].config
-    helpful = (
-        plan.in_process
-        and len(batches(plan.jobs, workspace)) == 1
-        and config.cache.dir
-        and not skip
-    )
-    if helpful and config.model.embedded and config.embedder.quick and not config.side:
-        import_module("scipy.linalg")  # two threads must not import one package at once
-        tasks = [workspace.trial(job, stage).task for stage in dict.fromkeys((job.stage, "test"))]
-        context = context_of(job)
-
-        def embed() -> None:
-            with suppress(Exception):  # the job meets the same error, and reports it
-                for task in tasks:
-                    config.embedder.embed(task, context)
-
-        thread = Thread(target=embed, daemon=True)
-        thread.start()
-        import_module("zslab.training.module")
-        yield
-        thread.join()
-    else:
-        yield
 
 
 def _describe_failures(failed: Sequence[Result], plan: Plan) -> str:

@@ -15,6 +15,7 @@ from zslab.runtime.backend import Backend, Tensor
 from zslab.runtime.parallel import thread_map
 
 Precision = Literal["auto", "float32", "float64"]
+Densities = Iterator[tuple[Tensor, Tile, Tensor]]  # some queries, a tile, and its densities at them
 
 _TILE_ROWS = 384  # of a tile's basis: enough for a fast matrix product
 _TILE_SCORES = 192  # columns × priors of a tile, so that its densities stay in the CPU's cache
@@ -22,6 +23,7 @@ _CHUNK_QUERIES = 512
 _HELD_NUMBERS = 1 << 25  # per thread
 _BOUND_RANK = 2
 _GRID_PRIORS = 64
+_PROBES = 64  # queries on which pruning is tried
 
 
 class Scorer:
@@ -74,13 +76,17 @@ class Scorer:
     def best(self, vectors: Floats) -> Indices:
         """(priors, queries): the column of highest density."""
         columns = np.empty((self._priors, len(vectors)), np.int64)
+        # Under a grid few columns lose everywhere, and the bounds cost as much as they save.
+        prune = self._priors == 1 and self._pruning_pays(vectors[:: len(vectors) // _PROBES + 1])
+        evaluate = self._pruned_densities if prune else self._unpruned_densities
         # Pruning leaves each tile few queries, so it takes longer chunks.
         size = min(4 * _CHUNK_QUERIES, _HELD_NUMBERS // 4 // len(self._anchors))
 
         def fill(rows: slice) -> None:
-            columns[:, rows] = self._backend.to_numpy(self._best(*self._whiten(vectors[rows])))
+            queries, distances = self._whiten(vectors[rows])
+            columns[:, rows] = self._argmax(evaluate(queries, distances), len(queries))
 
-        parts = chunks(len(vectors), size if self._priors == 1 else self._chunk_queries)
+        parts = chunks(len(vectors), size if prune else self._chunk_queries)
         self._backend.map(fill, parts, "scoring")
         return columns
 
@@ -93,47 +99,46 @@ class Scorer:
         distances += (queries * queries).sum(axis=1)
         return backend.floats(queries), backend.floats(distances)
 
-    def _best(self, queries: Tensor, distances: Tensor) -> Tensor:
+    def _argmax(self, densities: Densities, count: int) -> Indices:
         xp = self._backend.xp
-        top = self._backend.floats(np.full((self._priors, len(queries)), -np.inf))
+        top = self._backend.floats(np.full((self._priors, count), -np.inf))
         winner = self._backend.indices(np.zeros(top.shape))
-        for rows, tile, density in self._contenders(queries, distances):
+        for rows, tile, density in densities:
             highest = xp.amax(density, axis=0)
             prior, query = xp.where(highest > top[:, rows])
             top[prior, rows[query]] = highest[prior, query]
             winner[prior, rows[query]] = tile.columns[density[:, prior, query].argmax(axis=0)]
-        return winner
+        return self._backend.to_numpy(winner)
 
-    def _contenders(
-        self, queries: Tensor, distances: Tensor
-    ) -> Iterator[tuple[Tensor, Tile, Tensor]]:
-        """Densities of at least every column that could win, with the queries they are for."""
-        xp = self._backend.xp
-        # Under a grid few columns lose everywhere, and the bounds cost as much as they save.
-        if self._priors == 1:
-            alive = self._survivors(queries, distances)
-            asked = [xp.where(alive[tile.columns].any(axis=0))[0] for tile in self._tiles]
-            work = np.array([np.prod(tile.basis.shape[:2]) for tile in self._tiles])
-            if work @ [len(rows) for rows in asked] < 0.45 * work.sum() * len(queries):
-                for tile, rows in zip(self._tiles, asked, strict=True):
-                    if len(rows):
-                        near = distances[tile.columns[:, None], rows]
-                        yield rows, tile, tile.log_density(xp, tile.project(queries[rows]), near)
-                return
-        for part in chunks(len(queries), self._chunk_queries):
-            rows = self._backend.indices(np.arange(part.start, part.stop))
-            for tile, density in self._all_densities(queries[part], distances[:, part]):
-                yield rows, tile, density
+    def _pruning_pays(self, sample: Floats) -> bool:
+        """Pruned tiles cannot share projections, so they must be spared over half their work."""
+        asked = self._survivors(*self._whiten(sample))
+        work = np.array([np.prod(tile.basis.shape[:2]) for tile in self._tiles])
+        return bool(work @ [len(rows) for rows in asked] < 0.4 * work.sum() * len(sample))
 
-    def _survivors(self, queries: Tensor, distances: Tensor) -> Tensor:
-        """(columns, n): whether a column's upper bound reaches the best lower bound."""
+    def _pruned_densities(self, queries: Tensor, distances: Tensor) -> Densities:
+        for tile, rows in zip(self._tiles, self._survivors(queries, distances), strict=True):
+            if len(rows):
+                projections, near = (
+                    tile.project(queries[rows]),
+                    distances[tile.columns[:, None], rows],
+                )
+                yield rows, tile, tile.log_density(self._backend.xp, projections, near)
+
+    def _unpruned_densities(self, queries: Tensor, distances: Tensor) -> Densities:
+        rows = self._backend.indices(np.arange(len(queries)))
+        return ((rows, tile, density) for tile, density in self._all_densities(queries, distances))
+
+    def _survivors(self, queries: Tensor, distances: Tensor) -> list[Tensor]:
+        """For each tile, the queries at which an upper bound reaches the best lower bound."""
         xp = self._backend.xp
         lower, upper = self._backend.empty(2, *distances.shape)
         for tile in self._bounding_tiles:
             bounds = tile.log_density(xp, tile.project(queries), distances[tile.columns])
             lower[tile.columns], upper[tile.columns] = bounds[:, 0], bounds[:, 1]
         bar = xp.amax(lower, axis=0)
-        return upper >= bar - 1e-4 * (xp.abs(bar) + self._statistics.width)  # room for rounding
+        alive = upper >= bar - 1e-4 * (xp.abs(bar) + self._statistics.width)  # room for rounding
+        return [xp.where(alive[tile.columns].any(axis=0))[0] for tile in self._tiles]
 
     def _all_densities(self, queries: Tensor, distances: Tensor) -> Iterator[tuple[Tile, Tensor]]:
         xp = self._backend.xp

@@ -1,0 +1,94 @@
+"""Every feature through each interface, on a small and a large input that nothing was tuned on."""
+
+import shutil
+import sys
+from pathlib import Path
+
+from benchmarks import peers
+from benchmarks.common import process, row, timed, zslab
+from tests.support import write_library
+from zslab.experiment.plan import plan
+from zslab.runtime.cache import Cache
+from zslab.runtime.context import Context
+
+SIZES = {
+    "small": ["dataset.seed=7", "dataset.genera=15", "dataset.species=60", "dataset.length=313"],
+    "large": [
+        "dataset.seed=8",
+        "dataset.genera=120",
+        "dataset.species=600",
+        "dataset.features=512",
+    ],
+}
+FEATURES = (
+    *("embedder=sites", "embedder=kmer", "embedder=cnn embedder.epochs=1"),
+    *("embedder=transferred embedder@embedder.first=sites", "model=top_hit", "model=consensus"),
+    *("model=hybrid", "model=wdvsc", "model=ridge", "model=transport"),
+)
+
+
+def in_python(overrides):
+    config = plan(overrides).jobs[0].config
+    task = config.protocol.trial(config.dataset.load(Cache())).task
+
+    def work():
+        ready = config.embedder.embed(task, Context()) if config.model.embedded else task
+        config.model.fit(ready, Context()).best(ready.queries, [config.model])
+
+    return timed(work)[0]
+
+
+def fresh(*arguments):
+    for folder in ("cache", "checkpoints"):
+        shutil.rmtree(Path("multirun_outputs", folder), ignore_errors=True)
+    return zslab(*arguments)[0]
+
+
+def start_up():
+    """seconds, the least of three"""
+    for arguments in ("--help", "run model.typo=1", "run -m sweep=paper_grid model.s=1,-1"):
+        row(
+            arguments,
+            min(process(sys.executable, "-m", "zslab", *arguments.split())[0] for _ in range(3)),
+        )
+
+
+def models():
+    """seconds in Python, as `zslab run`, and as a sweep of one job; small, then large"""
+    in_python(["model=wdvsc", *SIZES["small"]])  # imports
+    fresh("run", *SIZES["small"])  # makes the store
+    for feature in FEATURES:
+        times = []
+        for size in SIZES.values():
+            overrides = [*feature.split(), *size]
+            times += [
+                in_python(overrides),
+                fresh("run", *overrides),
+                fresh("run", "-m", *overrides),
+            ]
+        row(feature, *times)
+
+
+def commands():
+    """seconds in Python and on the command line; small, then large"""
+    import zslab as package
+
+    times = {"fit": [], "identify": [], "paper_grid": [], "reproduce vsc_hubness": []}
+    for size in SIZES.values():
+        dataset = plan(size).jobs[0].config.dataset.load(Cache())
+        write_library(dataset)
+        peers.write_fasta("queries.fasta", dataset.views["barcodes"])
+        seconds, model = timed(lambda: package.fit("library.tsv"))
+        times["fit"] += [seconds, fresh("fit", "library.tsv", "-o", "model")]
+        seconds, _ = timed(lambda model=model: model.identify("queries.fasta"))
+        times["identify"] += [seconds, fresh("identify", "model", "queries.fasta", "-o", "a.tsv")]
+        times["paper_grid"] += ["", fresh("run", "sweep=paper_grid", *size)]
+        times["reproduce vsc_hubness"] += [
+            "",
+            fresh("reproduce", "vsc_hubness", "dataset=simulated", *size),
+        ]
+    for name, cells in times.items():
+        row(name, *cells)
+
+
+PARTS = (start_up, models, commands)
