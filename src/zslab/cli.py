@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -26,6 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stop in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop) == signal.SIG_DFL:
             signal.signal(stop, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     gc.set_threshold(200_000)  # collections are a fifth of the time that Lightning takes to import
     try:
         arguments.command(arguments)

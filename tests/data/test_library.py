@@ -99,6 +99,14 @@ def test_one_name_in_two_families_is_two_genera_and_case_makes_no_new_taxon():
     assert library.taxa[1].tolist() == library.taxa[3].tolist() == library.taxa[4].tolist()
 
 
+def test_accents_and_full_stops_make_no_new_taxon():
+    rows = ["Aëdes vexans,Culicidae", "Ae\u0308des vexans.,Culicidae."]
+    library = read_library(
+        write("l.csv", ",AC\n".join(["species,family,sequence\n" + rows[0], rows[1], ""]))
+    )
+    assert library.taxa.tolist() == [[0, 0, 0, -1]] * 2
+
+
 def test_bold_s_other_markers_lone_quotes_and_inner_line_breaks():
     header = "processid\tspecies_name\tnotes\tmarkercode\tnucleotides\t\rimage_ids\n"
     rows = [
@@ -180,6 +188,8 @@ def test_class_files_as_people_type_them():
     classes = read_class_table(write("table.csv", table), CLASSES)
     assert classes.attributes.tolist() == [[-1, 0], [1.5, 20]]
     assert list(classes.genera[classes.genus]) == ["C", "B"]
+    names_last = write("table.csv", "1,2,blue whale\n3,4,black tern")
+    assert read_class_table(names_last, CLASSES).attributes.tolist() == [[3, 4], [1, 2]]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A reference library: specimens named to whatever rank is known."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -120,7 +121,7 @@ def _taxonomy(lineages: Sequence[tuple[str, ...]]) -> tuple[Indices, tuple[Array
     A taxon has one parent, its records' commonest; but a name in two families is two taxa.
     """
     counts = Counter(lineages)
-    keys = {line: [name.casefold().replace("_", " ") for name in line] for line in counts}
+    keys = {line: [_spelling(name) for name in line] for line in counts}
 
     def commonest(pairs: Iterable[tuple[object, str, int]]) -> dict[object, str]:
         votes: dict[object, Counter[str]] = defaultdict(Counter)
@@ -157,6 +158,10 @@ def _taxonomy(lineages: Sequence[tuple[str, ...]]) -> tuple[Indices, tuple[Array
         numbers.append([taxa[paths[line]] if line in paths else -1 for line in keys])
     position = {line: number for number, line in enumerate(keys)}
     return np.array(numbers).T[[position[line] for line in lineages]], tuple(names)
+
+
+def _spelling(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().replace("_", " ").rstrip(".")
 
 
 def _feature_rows(path: Path, records: Sequence[Record], ids: Array) -> Floats:

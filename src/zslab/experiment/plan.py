@@ -72,7 +72,11 @@ class Plan:
             [*job.overrides, f"hydra.sweep.subdir={_quoted(job.folder.relative_to(self.folder))}"]
             for job in leaders
         ]
-        return [result.return_value for result in launcher.launch(overrides, 0)]
+        try:
+            return [result.return_value for result in launcher.launch(overrides, 0)]
+        except Exception as error:  # a worker died; `work` itself reports what it can
+            reason = f"{type(error).__name__}: {str(error).strip()[:500]}"
+            raise UserError(f"The launcher failed ({reason}). The same command resumes.") from None
 
 
 def plan(arguments: Sequence[str], multirun: bool = False, config_dir: Path | None = None) -> Plan:

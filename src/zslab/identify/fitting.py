@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from zslab.data.library import Library, read_library
+from zslab.data.library import SPECIES, Library, read_library
 from zslab.data.sources.features import FeatureFile
 from zslab.data.sources.images import Images
 from zslab.embed.barcodes.alignment import Window
@@ -83,6 +83,7 @@ def fit(
     report = Report(
         len(records),
         dict(zip(("species", "genera", "families"), counts, strict=False)),
+        int((records.taxa[:, SPECIES] < 0).sum()),
         items.shape[1] if is_barcodes else None,
         records.set_aside,
         expected_accuracy(episodes, fitted.units, model.novel_share) if episodes else {},

@@ -13,6 +13,7 @@ from zslab.runtime.files import write_table, write_text
 class Report:
     records: int
     taxa: dict[str, int]  # how many species, genera and families
+    unnamed: int  # records that name no species
     sites: int | None
     set_aside: dict[str, Array]
     accuracy: dict[str, float]
@@ -26,6 +27,8 @@ class Report:
         lines = [f"Fitted to {self.records:,} records ({counts}){window}."]
         if not self.taxa["species"]:
             lines.append("The library names no species, so answers go down to genus only.")
+        elif self.unnamed:
+            lines.append(f"{self.unnamed:,} of them name no species, and inform the ranks above.")
         lines += [
             f"Set aside {len(ids):,}, {reason}: {some(ids, 3)}."
             for reason, ids in self.set_aside.items()

@@ -91,7 +91,9 @@ def read_class_table(path: Path, names: Array) -> Classes:
 
 def _read_attribute_rows(path: Path, names: Array) -> Classes:
     find = class_finder(names)
-    rows = read_rows(path, lambda cells: any(find(cell) is not None for cell in cells[:-1]))
+    rows = read_rows(
+        path, lambda cells: len(cells) > 1 and any(find(cell) is not None for cell in cells)
+    )
     table = [(line, cells) for line, cells in rows or () if any(cell.strip() for cell in cells)]
     width = max((len(cells) for _, cells in table), default=1)
     table = [
@@ -117,7 +119,7 @@ def _read_attribute_rows(path: Path, names: Array) -> Classes:
         for column in range(width)
         if column != at and headings[column] not in ("genus", "id", "index", "classid")
         if any(_NUMBER.fullmatch(cells[column]) for _, cells in ordered)
-        if column > at or headings[column]  # an unnamed first column numbers the rows
+        if column or headings[0] or at != 1  # an unnamed first column numbers the rows
     ]
     values = [[_number(c[column], path, line) for column in numeric] for line, c in ordered]
     attributes = as_vectors(np.array(values), str(path), list(names)) if numeric else None

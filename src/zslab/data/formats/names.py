@@ -43,7 +43,8 @@ def parse_species(cell: str, genus: str) -> Name:
     """A subspecies, author or voucher after the binomial goes, and so does a subgenus."""
     cell = re.sub(r"^Candidatus[ _]|[ _]\([A-Z][a-z]+\)(?=[ _][a-z])", "", higher_taxon(cell))
     joiner = " " if " " in cell else "_"
-    words = [word.rstrip(",;") for word in cell.split(joiner) if word]
+    # A full stop after a short word marks an abbreviation, such as "aff."; otherwise it is noise.
+    words = [word.rstrip(",;." if len(word) > 5 else ",;") for word in cell.split(joiner) if word]
     if not words:
         return Name()
     bare = [word.lower().rstrip(".") for word in words]

@@ -87,7 +87,7 @@ def _sequence_file(path: Path, mark: str) -> Iterator[tuple[int, Record]]:
     number = 0
     with open_text(path) as file:
         # A header that is indented, or follows a joined file's byte-order mark, is still one.
-        lines = (line.lstrip("\ufeff \t") for line in file)
+        lines = (line.lstrip("\ufeff \t") or "\n" for line in file)
         entries = SimpleFastaParser(lines) if mark == ">" else FastqGeneralIterator(file)
         try:
             for number, (header, read, *_) in enumerate(entries, 1):

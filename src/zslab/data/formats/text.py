@@ -1,6 +1,7 @@
 """Text files, compressed or not."""
 
 import io
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -55,4 +56,4 @@ def inspect(path: Path, most_bytes: float = limits.FILE_BYTES) -> str:
 def readable(text: str, path: Path, place: str) -> str:
     if "\ufffd" in text:
         raise UserError(f"{path}, {place}: {text[:60]!r} is not UTF-8. Save the file as UTF-8.")
-    return text
+    return unicodedata.normalize("NFC", text)  # macOS may store an accent apart from its letter

@@ -24,6 +24,7 @@ _RIDGES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 _TEMPERATURES = (0.04, 0.02, 0.08)
 _PRIOR_IMAGES = (25.0, 8.0, 60.0)
 _LANDMARKS = 1000
+_MOST_PAIRS = 1e7  # rows × classes, past which nothing is tuned, or watched at each round
 _USUAL_IMAGES = 60  # a class; with more, the prior grows too, or a large class splits in two
 
 
@@ -53,7 +54,10 @@ class Transport(Model):
     def fit(self, task: Task, context: Context) -> Classifier:
         temperatures = (self.temperature,) if self.temperature else _TEMPERATURES
         weights = (self.prior_images,) if self.prior_images else _PRIOR_IMAGES
-        options = list(product(temperatures, weights))[: None if self.rounds else 1]
+        is_affordable = len(task.train) * len(task.seen) <= _MOST_PAIRS
+        options = list(product(temperatures, weights))[
+            : None if self.rounds and is_affordable else 1
+        ]
         chosen, penalty = tune(task, self._solver, options, self.seen_penalty)
         return penalised(self._solver(task, context.observer)(chosen), task, penalty)
 
@@ -86,7 +90,8 @@ class Transport(Model):
                 centres[unseen] = unit_rows(
                     np.linalg.solve(system, evidence + prior @ prediction.centres)
                 )
-                watcher.inspect(step, {"centres": centres, "proportions": sizes / len(queries)})
+                if step == self.rounds or len(queries) * len(centres) <= _MOST_PAIRS:
+                    watcher.inspect(step, {"centres": centres, "proportions": sizes / len(queries)})
                 chosen |= {"temperature": temperature, "prior_images": prior_images}
             return NearestCentre(problem.space, centres, chosen)
 
