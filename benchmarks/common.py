@@ -27,19 +27,19 @@ def timed(work, repeats=1):
     return min(times), result
 
 
-def process(*command, cwd=None):
+def process(*command, cwd=None, clock="%e"):
     """Seconds and peak GB of a whole process. GNU time's figure leaves out the caller's memory."""
     with tempfile.NamedTemporaryFile("r") as record:
-        timing = ["time", "-f", "%e %M", "-o", record.name]
+        timing = ["time", "-f", f"%M {clock}", "-o", record.name]
         done = subprocess.run(
             [*timing, *map(str, command)], cwd=cwd, capture_output=True, text=True
         )
-        seconds, kibibytes = record.read().split()[-2:]
-    return float(seconds), int(kibibytes) * 1024 / 1e9, done
+        kibibytes, *seconds = record.read().splitlines()[-1].split()
+    return sum(map(float, seconds)), int(kibibytes) * 1024 / 1e9, done
 
 
-def zslab(*arguments, cwd=None):
-    seconds, gigabytes, done = process(sys.executable, "-m", "zslab", *arguments, cwd=cwd)
+def zslab(*arguments, **options):
+    seconds, gigabytes, done = process(sys.executable, "-m", "zslab", *arguments, **options)
     if done.returncode:
         raise RuntimeError(done.stderr)
     return seconds, gigabytes

@@ -22,8 +22,8 @@ SIZES = {
 }
 FEATURES = (
     *("embedder=sites", "embedder=kmer", "embedder=cnn embedder.epochs=1"),
-    *("embedder=transferred embedder@embedder.first=sites", "model=top_hit", "model=consensus"),
-    *("model=hybrid", "model=wdvsc", "model=ridge", "model=transport"),
+    *("embedder=transferred embedder@embedder.first=sites", "model=top_hit"),
+    *("model=wdvsc", "model=ridge", "model=transport"),
 )
 
 

@@ -42,7 +42,7 @@ def write_inputs(factor):
 
 
 def curves():
-    """seconds and peak GB at each factor; also draws docs/images/scale.png"""
+    """CPU seconds and peak GB at each factor; also draws docs/images/scale.png"""
     features = "dataset=features dataset.path=f.npz dataset.unseen_classes=unseen.txt"
     commands = {
         "run, bzsl": "run dataset=barcodes dataset.path=library.tsv cache.dir=null",
@@ -54,14 +54,14 @@ def curves():
     for factor in FACTORS:
         write_inputs(factor)
         for name, command in commands.items():
-            measured[name].append(zslab(*command.split()))
+            measured[name].append(zslab(*command.split(), clock="%U %S"))
             row(name, f"{factor}×", *measured[name][-1])
 
     from matplotlib.figure import Figure
 
     figure = Figure((9, 3.4), layout="constrained")
     for column, (panel, label) in enumerate(
-        zip(figure.subplots(1, 2), ("seconds", "peak GB"), strict=True)
+        zip(figure.subplots(1, 2), ("CPU seconds", "peak GB"), strict=True)
     ):
         for name, values in measured.items():
             panel.plot(FACTORS, np.transpose(values)[column], "o-", label=name)

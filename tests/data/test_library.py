@@ -14,7 +14,8 @@ from zslab.data.formats.sequences import read_queries
 from zslab.data.library import read_library
 from zslab.runtime.arrays import texts
 
-TABLE = "id\tfamily\tgenus\tspecies\tsequence\na\tCulicidae\tAedes\tAedes vexans\tACGT\nb\tCulicidae\tCulex\tCulex pipiens\tGGTT\n"
+TABLE = "id\tfamily\tgenus\tspecies\tsequence\na\tCulicidae\tAedes\tAedes vexans\tACGT\n"
+TABLE += "b\tCulicidae\tCulex\tCulex pipiens\tGGTT\n"
 EXPECTED = [
     ("a", "ACGT", "Aedes vexans", "Aedes", "Culicidae"),
     ("b", "GGTT", "Culex pipiens", "Culex", "Culicidae"),
@@ -43,10 +44,12 @@ def records(path, **options):
         TABLE.replace("ACGT", "--ac gu").replace("Aedes vexans", "vexans"),
         TABLE.replace("Aedes vexans", "Aedes (Aedimorphus) vexans arabiensis (Patton, 1905)"),
         TABLE.replace("\nb", "\n" + TABLE.splitlines()[0] + "\nb"),
-        ">a;tax=o:Diptera,f:Culicidae,g:Aedes,s:Aedes vexans;\r\nAC\r\nGT\r\n\ufeff>b;\ttax=f:Culicidae,g:Culex,s:Culex pipiens\nggtt",
-        ">a k__Animalia; f__Culicidae; g__Aedes; s__vexans\nACGT\n>b A;B;C;D;Culicidae;Culex;pipiens\nGGTT".replace(
-            "A;B", "Animalia;B"
-        ),
+        ">a;tax=o:Diptera,f:Culicidae,g:Aedes,s:Aedes vexans;\r\nAC\r\nGT\r\n"
+        "\ufeff>b;\ttax=f:Culicidae,g:Culex,s:Culex pipiens\nggtt",
+        ">a k__Animalia; f__Culicidae; g__Aedes; s__vexans\nACGT\n"
+        ">b Animalia;B;C;D;Culicidae;Culex;pipiens\nGGTT",
+        ">a|COI-5P|New Zealand|A,B,C,D,Culicidae,None,None,Aedes,Aedes vexans,None\nACGT\n"
+        ">b|COI||A,B,C,D,Culicidae,,,Culex,Culex pipiens\nGGTT",
     ],
 )
 def test_a_library_as_people_save_it(saved):
@@ -72,6 +75,10 @@ def test_a_workbook_with_its_table_on_a_later_sheet():
         "Aedes nr. vexans",
         "Aedes_sp._X",
         "Aedes SP",
+        "Aedes indet.",
+        "Aedes unknown",
+        "Aedes Meigen",
+        "not identified",
         "BOLD:AAA7067",
         "Aedes BOLD:AAA7067",
         "Aedes vexansDHJ02",
@@ -93,10 +100,44 @@ def test_a_placeholder_is_no_species_but_keeps_its_genus(name):
 
 
 def test_one_name_in_two_families_is_two_genera_and_case_makes_no_new_taxon():
-    more = "c\tMoraceae\tAedes\tAedes alba\tAC\nd\t\tCULEX\tculex PIPIENS\tAC\ne\tCulicidae\t\tCulex pipiens\tAC\n"
+    more = "c\tMoraceae\tAedes\tAedes alba\tAC\nd\t\tCULEX\tculex PIPIENS\tAC\n"
+    more += "e\tCulicidae\t\tCulex pipiens\tAC\n"
     library = read_library(write("l.tsv", TABLE + more))
     assert list(library.names[1]) == ["Aedes", "Aedes", "Culex"]
     assert library.taxa[1].tolist() == library.taxa[3].tolist() == library.taxa[4].tolist()
+
+
+@pytest.mark.parametrize(
+    ("genus", "cell", "species"),
+    [
+        ("Aedes", "vexans nipponii", "Aedes vexans"),
+        ("Aedes", "aegypti L.", "Aedes aegypti"),
+        ("Pica", "pica", "Pica pica"),
+        ("Aedes", "A. vexans", "Aedes vexans"),
+        ("", "Aedes_vexans (Meigen 1830)", "Aedes_vexans"),
+        ("", "Xestia c-nigrum", "Xestia c-nigrum"),
+    ],
+)
+def test_a_species_as_people_write_it(genus, cell, species):
+    assert records(write("l.tsv", TABLE + f"c\t\t{genus}\t{cell}\tAC\n"))[2][2].replace(
+        "_", " "
+    ) == species.replace("_", " ")
+
+
+def test_a_higher_taxon_in_a_header_is_no_genus():
+    names = ("Megaptera", "Lepidoptera", "Diptera sp. BOLD:AAA1", "Aedini", "Insecta", "Culicidae")
+    library = read_library(write("l.fa", "".join(f">r|{name}|COI-5P\nAC\n" for name in names)))
+    assert [list(n) for n in library.names] == [
+        [],
+        ["Megaptera"],
+        ["Culicidae"],
+        ["Diptera", "Lepidoptera"],
+    ]
+
+
+def test_a_mistyped_family_does_not_split_a_species():
+    more = "c\tCulicidae\tAedes\tAedes vexans\tAC\nd\tCulicide\tAedes\tAedes vexans\tAC\n"
+    assert records(write("l.tsv", TABLE + more))[3][2:] == EXPECTED[0][2:]
 
 
 def test_accents_and_full_stops_make_no_new_taxon():
@@ -158,6 +199,9 @@ def test_real_layouts(shared, name, kept, species):
         (TABLE.replace("Aedes vexans", '"Aedes vexans'), "line 2.*quote"),
         (gzip.compress(TABLE.encode())[:-12], "cut short"),
         (">a\nACGT\n", "names no species"),
+        (">a Aedes vexans\nACGT>b Aedes albus\nAC", "record 1: a header starts inside"),
+        ("species,sequence\nA. vexans,AC", "write out the genus"),
+        ('species,note,sequence\nAus unus,"big,AC\nAus duo,5",GG', "line 2: a quoted cell runs"),
     ],
 )
 def test_a_bad_library_is_explained(saved, message):
@@ -184,11 +228,12 @@ def test_class_files_as_people_type_them():
     assert list(
         read_class_list(write("list", "\ufeffclass\r\n\r\nBlue Whale \r\nblack tern"), CLASSES)
     ) == [0, 1]
-    table = "Attributes\n\n;Name;Genus;big;wet\n1;BLUE WHALE;B;1,5;2e1\n2;other;O;0;0\n3;black tern;C;-1;0\n"
+    table = "Attributes\n\n;Name;Genus;big;wet\n"
+    table += "1;BLUE WHALE;B;1,5;2e1\n2;other;O;0;0\n3;black tern;C;-1;0\n"
     classes = read_class_table(write("table.csv", table), CLASSES)
     assert classes.attributes.tolist() == [[-1, 0], [1.5, 20]]
     assert list(classes.genera[classes.genus]) == ["C", "B"]
-    names_last = write("table.csv", "1,2,blue whale\n3,4,black tern")
+    names_last = write("table.csv", "TRUE,2,blue whale\n3,4,black tern")
     assert read_class_table(names_last, CLASSES).attributes.tolist() == [[3, 4], [1, 2]]
 
 
@@ -198,6 +243,8 @@ def test_class_files_as_people_type_them():
         ("blue+whale,1", "no row for 001"),
         ("blue+whale,1,2\nblack tern,1,", "line 2.*not a number"),
         ("blue+whale,1\nblue whale,2", "two rows"),
+        ("blue+whale;1,200\nblack tern;3", "decimal mark"),
+        ("blue+whale,1,sea\nblack tern,2,air", "column 3: 'air' is not a number"),
     ],
 )
 def test_a_bad_attribute_table_is_explained(table, message):

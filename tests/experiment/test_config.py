@@ -74,6 +74,9 @@ def test_dataset_beside_an_experiment_changes_only_its_data():
         ("embedder=resnet", "no images view"),
         ("model=vcl protocol=open_set", "protocol=conventional"),
         ("model._target_=os.system", "must be a Source"),
+        ("model=null", "must be a string"),
+        ("tracking=foo", "tracking=foo"),
+        ("model=hybrid model.m=10", "must exceed"),
         ("tracking.uri=folder", "must be a URI"),
     ],
 )
@@ -82,6 +85,11 @@ def test_a_mistake_is_refused_before_any_job_starts(zslab, overrides, message):
     assert message in error
     assert len(error.splitlines()) == 1
     assert mlflow_runs() == []
+
+
+def test_an_optional_group_can_be_swept_against_nothing():
+    jobs = plan(["side=null,sites", "experiment=null"], multirun=True).jobs
+    assert [job.config.transductive for job in jobs] == [False, True]
 
 
 def test_a_missing_path_is_named(zslab):

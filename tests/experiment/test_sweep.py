@@ -79,6 +79,19 @@ def test_a_job_s_metrics_follow_from_its_predictions(zslab):
     assert yaml.safe_load(Path("job/.hydra/config.yaml").read_text())["dataset"]["species"] == 48
 
 
+def test_records_that_are_left_out_are_told(zslab, small):
+    path = write_library(small)
+    clean = zslab.job("dataset=barcodes", f"dataset.path={path}")
+    junk = f"\nodd\t\t\t{small.classes.names[0]}\t{'ACCG' * 40}\nvague\t\t\tAus sp.\tACGT"
+    write(path, path.read_text() + junk)
+    shown = zslab("run", "dataset=barcodes", f"dataset.path={path}", "hydra.run.dir=job")
+    assert "1, no species name: vague" in shown
+    assert "1, too short, or another marker: odd" in shown
+    assert read_json("job/metrics.json")["test/harmonic"] == pytest.approx(
+        clean["test/harmonic"], abs=3
+    )
+
+
 def test_a_changed_file_changes_the_result(zslab, small):
     data = ("dataset=barcodes", "dataset.path=library.tsv")
     write_library(small)
@@ -145,7 +158,7 @@ def test_a_failed_job_is_marked_and_only_it_runs_again(zslab):
     assert mlflow_runs(stage="sweep")[0].info.status == "FAILED"
 
     full.unlink()
-    shown = zslab(*command, "hydra.sweep.dir=again")
+    shown = zslab(*command, "hydra.sweep.dir=again", "model.m=5D")  # the same, spelt otherwise
     assert [
         "Skipped job 0 (shr" in shown,
         "Skipped job 1" in shown,

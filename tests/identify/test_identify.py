@@ -27,7 +27,8 @@ from zslab.embed.barcodes.window import find_window
 from zslab.experiment.store import store_uri
 from zslab.models.hybrid.search import Index
 
-COLUMNS = "id verdict species genus family order confidence likeliest_genus alternatives nearest_id identity overlap note"
+COLUMNS = "id verdict species genus family order confidence likeliest_genus alternatives"
+COLUMNS += " nearest_id identity overlap note"
 CODONS = [
     a + b + c for a in "ACGT" for b in "ACGT" for c in "ACGT" if a + b + c not in ("TAA", "TAG")
 ]
@@ -228,6 +229,21 @@ def test_records_without_a_species_still_give_their_genus_or_family():
     assert by_genus[1:5] == ("new_species", "", "Aus", "")
     assert by_family[1:5] == ("new_genus", "", "", "Culicidae")
     assert fit_rows(*rows).identify([first])[0].note == "the library names no species"
+
+
+def test_a_record_named_only_to_family_leaves_the_genus_to_the_evidence():
+    random, [read] = reads(1)
+    congener = mutated(random, read, 0.05)
+    [answer] = fit_rows(("Aus unus", read), ("Culicidae sp.", congener)).identify([congener])
+    assert (answer.verdict, answer.genus) == ("new_species", "Aus")
+
+
+def test_queries_come_as_python_has_them(model, small):
+    read = "a", small.views["barcodes"][0]
+    frame = pd.DataFrame([read, ("gap", None)], columns=["ID", "Sequence"])
+    expected = model.identify([read, ("gap", "")])
+    assert model.identify(frame) == model.identify(frame.set_index("ID")["Sequence"]) == expected
+    assert model.identify(read[1])[0][1:] == expected[0][1:]
 
 
 def test_stop_codons_and_frameshifts_are_noted():

@@ -14,7 +14,7 @@ OPEN_SET = [
     *("model=bzsl", "embedder=kmer embedder.k=4", "model=bzsl model.local_prior=true"),
     *("model=top_hit", "model=consensus", "model=hybrid", "embedder=cnn embedder.epochs=2"),
     *(
-        f"experiment=osbc_{name} dataset=simulated embedder@embedder.first=sites model.shrinkage=1 model.kappa1=1"
+        f"experiment=osbc_{name} dataset=simulated embedder@embedder.first=sites model.shrinkage=1"
         for name in ("dic", "dil", "dit")
     ),
 ]

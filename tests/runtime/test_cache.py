@@ -111,6 +111,12 @@ def test_storage_round_trips_and_builds_only_declared_types():
         storage.load(Path("tree"), Cache)
 
 
+def test_a_link_is_written_through():
+    Path("link.tsv").symlink_to(write("real.tsv", "old"))
+    write_table(Path("link.tsv"), ["new"], [])
+    assert Path("real.tsv").read_text() == "new\n"
+
+
 def test_a_failed_write_leaves_the_old_file_and_formulas_stay_text():
     write_table(Path("out.tsv"), ["id"], [["=1+1"], ["@x"], ["a\tb"], [-1.5]])
     with pytest.raises(ZeroDivisionError):

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -61,6 +61,7 @@ class Dataset:
     classes: Classes
     views: Views
     holdouts: tuple[Holdout, ...] = ()  # the test split, then validation's; missing ones are drawn
+    remarks: tuple[str, ...] = ()  # for the user: what was left out
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -86,6 +87,8 @@ class Dataset:
 
 class Source(Settings):
     """Where a dataset comes from: what a `dataset` config names."""
+
+    screened: ClassVar[bool] = False  # True: barcodes that do not align are left out
 
     @property
     @abstractmethod

@@ -11,11 +11,16 @@ import numpy as np
 
 from zslab.data.dataset import Classes, Dataset, Views, take
 from zslab.data.formats.arrays import as_indices, as_names, as_vectors, read_numpy
-from zslab.data.formats.names import genus_name, higher_taxon, parse_species
+from zslab.data.formats.names import genus_name, higher_taxon, parse_species, rank_of
 from zslab.data.formats.sequences import Record, read_references
-from zslab.data.formats.tables import is_blank
+from zslab.data.formats.tables import is_blank, plain
 from zslab.runtime.arrays import Array, Floats, Indices, Mask, texts
 from zslab.runtime.errors import UserError, some
+
+_HOW_TO_NAME = (
+    "Give a table a species column, or FASTA headers like `>id Aedes vexans`; "
+    "for QIIME 2, give its taxonomy file."
+)
 
 RANKS = ("species", "genus", "family", "order")
 SPECIES, GENUS, FAMILY, ORDER = range(4)
@@ -41,11 +46,12 @@ class Library:
 
     def dataset(self) -> Dataset:
         """The specimens that are named to species."""
-        named = self.take(self.taxa[:, SPECIES] >= 0)
+        named = self.without(self.taxa[:, SPECIES] < 0, "no species name")
         species, first, labels = np.unique(named.taxa[:, SPECIES], True, True)
         genera, genus = np.unique(named.taxa[first, GENUS], return_inverse=True)
         classes = Classes(self.names[SPECIES][species], genus, self.names[GENUS][genera])
-        return Dataset(named.ids, labels, classes, named.views)
+        remarks = tuple(describe_set_aside(named.set_aside))
+        return Dataset(named.ids, labels, classes, named.views, remarks=remarks)
 
     @classmethod
     def of(cls, dataset: Dataset) -> Self:
@@ -57,6 +63,10 @@ class Library:
         return cls(
             dataset.ids, dataset.views, taxa, (classes.names, classes.genera, nothing, nothing), {}
         )
+
+
+def describe_set_aside(set_aside: dict[str, Array]) -> list[str]:
+    return [f"Set aside {len(ids):,}, {why}: {some(ids, 3)}." for why, ids in set_aside.items()]
 
 
 def read_library(
@@ -77,16 +87,16 @@ def read_library(
     if any(record.get("image") for record in records):
         views["images"] = np.array([path.parent / r.get("image", "") for r in records], object)
 
-    markers = texts("" if is_blank(m := r.get("marker", "")) else m.upper() for r in records)
+    markers = texts(_marker(record.get("marker", "")) for record in records)
     counts = Counter(markers[(markers != "") & (reads != "")])
-    if marker and marker.upper() not in counts:
+    if marker and _marker(marker) not in counts:
         raise UserError(f"{path} has no {marker} record. Its markers: {some(counts) or 'unnamed'}.")
-    kept = marker.upper() if marker else max(counts, key=counts.__getitem__, default="")
-    library = Library(ids, views, *_taxonomy(_lineages(records)), {})
+    kept = _marker(marker) if marker else max(counts, key=counts.__getitem__, default="")
+    library = Library(ids, views, *_taxonomy(_lineages(records, path)), {})
     library = library.without((markers != "") & (markers != kept), f"not {kept}")
     library = library.without(library.views["barcodes"] == "", "no sequence")
     if len(library) and (library.taxa < 0).all():
-        remedy = f"Do its ids match {taxonomy}?" if taxonomy else "For QIIME 2, give the taxonomy."
+        remedy = f"Do its ids match {taxonomy}?" if taxonomy else _HOW_TO_NAME
         raise UserError(
             f"{path} names no species, genus or family, in a column or header. {remedy}"
         )
@@ -96,29 +106,42 @@ def read_library(
     return library
 
 
-def _lineages(records: Sequence[Record]) -> list[tuple[str, ...]]:
+def _lineages(records: Sequence[Record], path: Path) -> list[tuple[str, ...]]:
     """Each record's name at each rank, or ""."""
     genera = [genus_name(record.get("genus", "")) for record in records]
     names = [parse_species(r.get("species", ""), g) for r, g in zip(records, genera, strict=True)]
     distinct = {name for name in names if name.species}
+    if short := sorted(name.species for name in distinct if name.first.endswith(".")):
+        raise UserError(f"{path}: write out the genus of {some(short, 3)}, or add a genus column.")
     # Interim codes are placeholders among real names, but species where they are the rule.
     codes_count = 2 * sum(name.coded for name in distinct) > len(distinct)
+    proper = {name for name in distinct if codes_count or not name.coded}
+    spellings = {_spelling(name.species) for name in proper}
+    accepted = {name for name in distinct if _spelling(name.species) in spellings}
+    certain_genera = {name.first for name in proper} | set(genera)
+
     lineages: list[tuple[str, ...]] = []
     for record, genus, name in zip(records, genera, names, strict=True):
-        species = name.species if codes_count or not name.coded else ""
-        order = higher_taxon(record.get("order", ""))
-        genus = genus or (
-            name.genus if species or not ("genus" in record or name.genus == order) else ""
-        )
-        family = higher_taxon(record.get("family", "")) or name.family
-        lineages.append((species if genus else "", genus, family, order))
+        ranks = {rank: higher_taxon(record.get(rank, "")) for rank in ("family", "order")}
+        ranks["genus"] = genus
+        if name.first not in ranks.values():
+            rank = "genus" if name.first in certain_genera else rank_of(name.first)
+            ranks[rank] = ranks.get(rank) or name.first
+        species = name.species if ranks["genus"] and name in accepted else ""
+        lineages.append((species, ranks["genus"], ranks["family"], ranks["order"]))
     return lineages
+
+
+def _marker(name: str) -> str:
+    """One spelling for each marker."""
+    name = "" if is_blank(name) else name.upper()
+    return "COI-5P" if plain(name) in ("coi", "co1", "cox1", "coxi", "coi5p") else name
 
 
 def _taxonomy(lineages: Sequence[tuple[str, ...]]) -> tuple[Indices, tuple[Array, ...]]:
     """Number the taxa, from the top down. Spellings that differ only in case are one taxon.
 
-    A taxon has one parent, its records' commonest; but a name in two families is two taxa.
+    A taxon has one parent, its records' commonest; but a genus name in two families is two.
     """
     counts = Counter(lineages)
     keys = {line: [_spelling(name) for name in line] for line in counts}
@@ -144,9 +167,9 @@ def _taxonomy(lineages: Sequence[tuple[str, ...]]) -> tuple[Indices, tuple[Array
         for line, key in keys.items()
         for rank in range(4)
     )
-    settle([SPECIES], FAMILY, overrule=False)
+    settle([SPECIES], FAMILY, overrule=True)
     settle([GENUS], FAMILY, overrule=False)
-    settle([SPECIES, FAMILY], GENUS, overrule=True)
+    settle([SPECIES], GENUS, overrule=True)
     settle([FAMILY], ORDER, overrule=True)
     settle([GENUS, FAMILY], ORDER, overrule=True)
 
@@ -171,10 +194,11 @@ def _feature_rows(path: Path, records: Sequence[Record], ids: Array) -> Floats:
     if "feature_row" in records[0]:
         rows = [int(row) if (row := r["feature_row"]).isdecimal() else -1 for r in records]
         return vectors[as_indices(rows, len(vectors), f"feature_row, into {path},")]
-    if "ids" in arrays:
-        row_of = {
-            name: n for n, name in enumerate(as_names(arrays["ids"], len(vectors), f"{path}: ids"))
-        }
+    own_ids = as_names(arrays["ids"], len(vectors), f"{path}: ids") if "ids" in arrays else ids
+    if list(own_ids) != list(ids):
+        if repeated := [name for name, count in Counter(own_ids).items() if count > 1]:
+            raise UserError(f"{path} repeats the ids {some(repeated)}. Pair rows by feature_row.")
+        row_of = {name: row for row, name in enumerate(own_ids)}
         if missing := [name for name in ids if name not in row_of]:
             raise UserError(f"{path} has no features for {some(missing)}.")
         return vectors[[row_of[name] for name in ids]]

@@ -90,6 +90,6 @@ def attributes(task: Task) -> Floats:
     if task.classes.attributes is None:
         raise UserError(
             "This protocol names unseen classes by their attributes, and the dataset has none. "
-            "Add them, or use protocol=open_set."
+            "Add them, or use model=bzsl with protocol=open_set."
         )
     return task.classes.attributes

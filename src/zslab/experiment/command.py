@@ -7,7 +7,7 @@ from zslab.experiment import outputs
 from zslab.experiment.head_start import head_start
 from zslab.experiment.job import Result, Runner
 from zslab.experiment.locations import WINNERS
-from zslab.experiment.naming import experiment_name, setting_name, title
+from zslab.experiment.naming import data_name, experiment_name, setting_name, title
 from zslab.experiment.plan import Job, Plan
 from zslab.experiment.store import store_uri
 from zslab.experiment.summary import describe_sweep, describe_test
@@ -47,9 +47,11 @@ def run(plan: Plan, workspace: Workspace | None = None, reuse: bool = False) -> 
 def _checked_key(plan: Plan, workspace: Workspace) -> str:
     """Check each job against its data, and hash all that the results depend on."""
     parts = []
+    remarks: dict[str, None] = {}
     for job in sorted(plan.jobs, key=data_order):
         for stage in {job.stage, "test"}:
             workspace.check(job, stage)
+        remarks |= dict.fromkeys(f"{data_name(job)}: {r}" for r in workspace.dataset(job).remarks)
         config = job.config
         settings = (
             config.protocol,
@@ -65,6 +67,8 @@ def _checked_key(plan: Plan, workspace: Workspace) -> str:
         )
     if plan.in_process:
         plan.jobs[0].config.trainer.device()
+    for remark in remarks:
+        print(remark)
     return digest(code_version(), plan.is_sweep, parts)
 
 

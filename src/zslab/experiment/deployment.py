@@ -44,6 +44,8 @@ def settings_of_run(folder: Path) -> Hybrid:
         raise UserError(
             f"fit takes the settings of a bzsl or hybrid run of one view, unlike {folder}."
         )
+    if getattr(model, "local_prior", False):
+        raise UserError(f"{folder} ran with model.local_prior, which fit does not offer.")
     shared = {name: getattr(model, name) for name in (*Prior.model_fields, "shrinkage")}
     return Hybrid(**shared, embedder=embedder)
 

@@ -13,7 +13,7 @@ import yaml
 from zslab.data.task import Trial
 from zslab.evaluate.accuracy import per_class
 from zslab.evaluate.ranking import Ranking
-from zslab.experiment.locations import CONFIG
+from zslab.experiment.locations import CONFIG, WINNERS
 from zslab.experiment.monitor import Monitor
 from zslab.experiment.plan import Job
 from zslab.runtime.arrays import Array, Floats, Indices
@@ -33,10 +33,14 @@ _ALL = (METRICS, DETAILS, PREDICTIONS, PER_CLASS, CONFUSIONS, CURVES, SEEN_UNSEE
 _WORST_CONFUSIONS = 50
 
 
+def clear(folder: Path) -> None:
+    for name in (*_ALL, WINNERS, "error.txt"):
+        (folder / name).unlink(missing_ok=True)
+
+
 def begin(job: Job) -> None:
     """Save the config, and clear an earlier job's results so that none passes for this one's."""
-    for name in (*_ALL, "error.txt"):
-        (job.folder / name).unlink(missing_ok=True)
+    clear(job.folder)
     write_text(job.folder / CONFIG, yaml.safe_dump(job.resolved, sort_keys=False))
     overrides = [line.removeprefix("++") for line in job.overrides]
     write_text(job.folder / ".hydra/overrides.yaml", yaml.safe_dump(overrides))

@@ -69,7 +69,10 @@ class Plan:
             config=self.master,
         )
         overrides = [
-            [*job.overrides, f"hydra.sweep.subdir={_quoted(job.folder.relative_to(self.folder))}"]
+            [
+                *_without_nulls(job.overrides),
+                f"hydra.sweep.subdir={_quoted(job.folder.relative_to(self.folder))}",
+            ]
             for job in leaders
         ]
         try:
@@ -84,8 +87,8 @@ def plan(arguments: Sequence[str], multirun: bool = False, config_dir: Path | No
     loader = config_loader(config_dir)
     with explained():
         lines = [_normalised(conceal(argument), loader) for argument in arguments]
-        master = loader.load_configuration("config", lines, RunMode.MULTIRUN)
-        if uri := master.tracking.uri:
+        master = loader.load_configuration("config", _without_nulls(lines), RunMode.MULTIRUN)
+        if uri := OmegaConf.select(master, "tracking.uri"):
             master.tracking.uri = conceal(str(uri))
         is_sweep = multirun or master.hydra.mode == RunMode.MULTIRUN
         preset = [f"{key}={value}" for key, value in (master.hydra.sweeper.params or {}).items()]
@@ -124,6 +127,8 @@ def explained() -> Iterator[None]:
     """Hydra's and OmegaConf's errors as short messages."""
     try:
         yield
+    except UserError:
+        raise
     except MissingMandatoryValue as error:
         raise UserError(f"{error.full_key} is needed: add {error.full_key}=VALUE.") from None
     except MissingConfigException as error:
@@ -132,7 +137,7 @@ def explained() -> Iterator[None]:
         extras = " joblib and submitit_* come with the extras joblib and slurm."
         hint = extras if group == "hydra/launcher" else ""
         raise UserError(f"There is no {group}={name}. Allowed: {options}.{hint}") from None
-    except (HydraException, OmegaConfBaseException) as error:
+    except (HydraException, OmegaConfBaseException, ValueError) as error:
         raise UserError(" ".join(str(error).split("\n\n")[0].splitlines()[:2])) from None
 
 
@@ -140,7 +145,7 @@ def _jobs(
     grid: list[list[str]], master: DictConfig, loader: ConfigLoader, folder: Path, is_sweep: bool
 ) -> Iterator[Job]:
     """Composing takes a tenth of a second, so jobs that differ only in values share one."""
-    compose = cache(lambda structure: loader.load_sweep_config(master, list(structure)))
+    compose = cache(lambda structure: loader.load_sweep_config(master, _without_nulls(structure)))
     columns = [len(set(column)) > 1 for column in zip(*grid, strict=True)]
     for number, lines in enumerate(grid):
         overrides = [_parse(line) for line in lines]
@@ -158,7 +163,7 @@ def _jobs(
         )
         resolved = {str(key): _plain(composed[key]) for key in composed if key != "hydra"}
         if isinstance(resolved["tracking"], dict):
-            resolved["tracking"]["uri"] = master.tracking.uri
+            resolved["tracking"]["uri"] = OmegaConf.select(master, "tracking.uri")
         chosen = composed.hydra.runtime.choices
         varied = [_bare(line) for line, varies in zip(lines, columns, strict=True) if varies]
         yield Job(
@@ -186,6 +191,11 @@ def _normalised(line: str, loader: ConfigLoader) -> str:
         return line
     is_group = "." not in override.key_or_group and loader.get_group_options(override.key_or_group)
     return line.lstrip("+") if is_group else "++" + line.lstrip("+")
+
+
+def _without_nulls(lines: Sequence[str]) -> list[str]:
+    """Hydra cannot be told `side=null`, though that is the default."""
+    return [line for line in lines if line not in ("side=null", "experiment=null", "sweep=null")]
 
 
 @cache

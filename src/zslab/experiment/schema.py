@@ -62,7 +62,8 @@ class JobConfig(Settings, coerce_numbers_to_str=True):
 
     @property
     def transductive(self) -> bool:
-        return self.model.transductive or (self.model.embedded and self.embedder.transductive)
+        embedder = self.model.embedded and self.embedder.transductive
+        return self.model.transductive or embedder or self.side is not None
 
 
 _SECTIONS: dict[str, type[Settings]] = {

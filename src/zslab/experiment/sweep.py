@@ -6,7 +6,6 @@ from typing import Any
 
 from zslab.experiment import outputs
 from zslab.experiment.job import Result, Runner, batches
-from zslab.experiment.locations import WINNERS
 from zslab.experiment.naming import data_name, job_name, job_tags, setting_name, sweep_name
 from zslab.experiment.plan import Job, Plan
 from zslab.experiment.summary import Outcome, describe_sweep, write_tables
@@ -37,8 +36,7 @@ def run_sweep(
         for run in (tracker.find(family) if resumed else [])
     }
     runner = Runner(workspace, tracker, family, {k: run.info.run_id for k, run in earlier.items()})
-    for name in (WINNERS, outputs.METRICS):
-        (plan.folder / name).unlink(missing_ok=True)
+    outputs.clear(plan.folder)
 
     results = _run(plan, runner, plan.jobs, earlier)
     ranked = contests(results)
@@ -46,6 +44,8 @@ def run_sweep(
         replace(job, stage="test", folder=plan.folder / "winners" / str(job.number))
         for job in (result.job for contest in ranked for result in contest.winner.results)
     ]
+    for folder in set(plan.folder.glob("winners/*/")) - {job.folder for job in finalists}:
+        outputs.clear(folder)  # an earlier sweep's
     tests = _run(plan, runner, finalists, earlier)
     passed = {result.job.number: result for result in tests if not result.error}
     outcomes = [

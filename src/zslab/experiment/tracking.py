@@ -26,6 +26,7 @@ _LONGEST_VALUE = 5000  # MLflow allows 6,000 characters in a parameter and 8,000
 class Run:
     uri: str
     id: str
+    fixed: frozenset[str] = frozenset()  # parameters that it has, which MLflow will not change
 
     def log(
         self,
@@ -42,7 +43,7 @@ class Run:
         client.log_batch(
             self.id,
             [Metric(name, value, now, step) for name, value, step in points],
-            [Param(*item) for item in _texts(params).items()],
+            [Param(*item) for item in _texts(params).items() if item[0] not in self.fixed],
             [RunTag(*item) for item in _texts(tags).items()],
         )
 
@@ -67,7 +68,7 @@ class Tracker:
         if resume is None:
             created = client.create_run(self.experiment, tags=_texts(tags), run_name=name[:250])
             return Run(self.uri, created.info.run_id)
-        run = Run(self.uri, resume)
+        run = Run(self.uri, resume, frozenset(client.get_run(resume).data.params))
         run.log(tags=tags)
         client.update_run(resume, "RUNNING")
         return run

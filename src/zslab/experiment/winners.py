@@ -73,7 +73,9 @@ def contests(results: Sequence[Result]) -> list[Contest]:
         job, config = result.job, result.job.config
         settings = groups.setdefault((config.dataset, config.protocol, job.method), {})
         others = tuple(item for item in job.varied.items() if item[0] != "seed")
-        settings.setdefault(others, []).append(result)
+        seeds = settings.setdefault(others, [])
+        if all(other.job.config.seed != config.seed for other in seeds):  # a repeat is no replicate
+            seeds.append(result)
     whole = [
         [Setting(seeds) for seeds in group.values() if not any(seed.error for seed in seeds)]
         for group in groups.values()

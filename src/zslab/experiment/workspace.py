@@ -7,6 +7,7 @@ from typing import Any
 from zslab.data.dataset import Dataset, Source
 from zslab.data.protocols import Protocol
 from zslab.data.task import Task, Trial
+from zslab.embed.barcodes.screen import of_one_marker
 from zslab.embed.side import described_by
 from zslab.experiment.plan import Job
 from zslab.experiment.schema import CacheConfig
@@ -82,6 +83,8 @@ def context_of(job: Job, observer: Observer | None = None) -> Context:
 @lru_cache(2)
 def _load(token: str, source: Source, cache: CacheConfig) -> tuple[Dataset, str]:
     dataset = source.load(cache.open())
+    if source.screened:
+        dataset = of_one_marker(dataset, cache.open())
     return dataset, digest(dataset)
 
 

@@ -48,7 +48,7 @@ def phrase(
         "",
     )
     genera = np.where(
-        ((1 - p.known) * p.known_genus * ~is_species)[:, None] * p.of_groups >= _WORTH_LISTING,
+        ((1 - p.known) * p.known_genus * ~is_species)[:, None] * p.of_genera >= _WORTH_LISTING,
         names[GENUS][units.group_taxa[e.group, GENUS]],
         "",
     )

@@ -10,6 +10,7 @@ from zslab.data.sources.features import FeatureFile
 from zslab.data.sources.images import Images
 from zslab.embed.barcodes.alignment import Window
 from zslab.embed.barcodes.bases import MISSING
+from zslab.embed.barcodes.screen import REASON
 from zslab.embed.barcodes.window import find_window
 from zslab.embed.base import Features
 from zslab.embed.images import Backbone, ImageEncoder
@@ -104,4 +105,4 @@ def _aligned(records: Library, path: Path) -> tuple[Window, Library, Array]:
     unusable = (sites < MISSING).sum(axis=1) < least_sites(window)
     if unusable.all():
         raise UserError(f"The reads of {path} have no stretch in common. Are they of one marker?")
-    return window, records.without(unusable, "too short, or another marker"), sites[~unusable]
+    return window, records.without(unusable, REASON), sites[~unusable]

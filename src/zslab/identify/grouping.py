@@ -16,25 +16,24 @@ class Grouping:
 
     def __init__(self, gap: float) -> None:
         self._gap = gap
-        self._reads: dict[str, dict[bytes, int]] = {}  # each genus's distinct ones, numbered
-        self._members: list[tuple[str, str, int]] = []
+        self._reads: dict[
+            tuple[str, str], dict[bytes, int]
+        ] = {}  # each genus's distinct ones, numbered
+        self._members: list[tuple[str, tuple[str, str], int]] = []
 
     def add(self, answer: Answer, sites: Indices) -> None:
         if answer.verdict == "new_species":
-            reads = self._reads.setdefault(answer.genus, {})
-            self._members.append(
-                (answer.id, answer.genus, reads.setdefault(sites.tobytes(), len(reads)))
-            )
+            reads = self._reads.setdefault(genus := (answer.genus, answer.family), {})
+            self._members.append((answer.id, genus, reads.setdefault(sites.tobytes(), len(reads))))
 
     def write(self, path: Path) -> None:
-        groups = {
-            genus: cluster(np.stack([np.frombuffer(read, np.uint8) for read in reads]), self._gap)
-            for genus, reads in self._reads.items()
-        }
-        rows = [
-            (name, f"{genus} sp. {groups[genus][read] + 1}", genus)
-            for name, genus, read in self._members
-        ]
+        numbers: dict[tuple[str, str], Indices] = {}
+        used: Counter[str] = Counter()  # two families may each have a genus of one name
+        for genus, reads in self._reads.items():
+            sites = np.stack([np.frombuffer(read, np.uint8) for read in reads])
+            numbers[genus] = used[genus[0]] + 1 + cluster(sites, self._gap)
+            used[genus[0]] = int(numbers[genus].max())
+        rows = [(name, f"{g[0]} sp. {numbers[g][read]}", g[0]) for name, g, read in self._members]
         sizes = Counter(group for _, group, _ in rows)
         write_table(
             path, ("id", "group", "genus", "reads"), ((*row, sizes[row[1]]) for row in rows)

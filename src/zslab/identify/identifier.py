@@ -1,7 +1,8 @@
 """A fitted library, which names queries."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
@@ -27,7 +28,7 @@ from zslab.runtime.errors import UserError
 from zslab.runtime.files import write_table
 from zslab.runtime.parallel import progress
 
-# A file; reads as {id: read}, (id, read) pairs or bare strings; or a matrix of features.
+# A file, features, or reads: bare, as (id, read) pairs, a mapping, a frame or SeqRecords.
 Queries = str | PathLike[str] | Iterable[Any]
 
 _LEAST_SITES = 60
@@ -165,13 +166,26 @@ def load(path: str | PathLike[str]) -> Identifier:
     return folder.load(Path(path), Identifier)
 
 
-def _batches(queries: Queries) -> Iterator[tuple[list[str], Array]]:
+def _named_reads(queries: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(queries, str) and re.fullmatch(r"[A-Za-z-]{40,}", queries):
+        queries = [queries]  # a read, not the name of a file
     if isinstance(queries, str | PathLike):
-        pairs = read_queries(Path(queries))
-    else:
-        items = enumerate(queries.items() if isinstance(queries, Mapping) else queries, 1)
-        named = ((number, item) if isinstance(item, str) else item for number, item in items)
-        pairs = ((str(name), checked_read(read, f"query {name}")) for name, read in named)
+        yield from read_queries(Path(queries))
+        return
+    if hasattr(queries, "columns"):
+        frame = queries.rename(columns=lambda name: str(name).lower())
+        if "sequence" not in frame:
+            raise UserError("A frame of queries needs a column named sequence.")
+        queries = zip(frame.get("id", frame.index), frame["sequence"], strict=True)
+    for number, item in enumerate(queries.items() if hasattr(queries, "items") else queries, 1):
+        if hasattr(item, "seq"):
+            item = (item.id, item.seq)
+        name, read = item if isinstance(item, tuple | list | np.ndarray) else (number, item)
+        yield str(name), checked_read(str(read), f"query {name}")
+
+
+def _batches(queries: Queries) -> Iterator[tuple[list[str], Array]]:
+    pairs = _named_reads(queries)
     while True:
         ids, reads, bases = [], [], 0
         for name, read in islice(pairs, _BATCH_READS):

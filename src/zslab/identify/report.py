@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from zslab.data.library import describe_set_aside
 from zslab.identify.audit import Audit
 from zslab.runtime.arrays import Array
 from zslab.runtime.errors import some
@@ -24,15 +25,13 @@ class Report:
     def __str__(self) -> str:
         counts = ", ".join(f"{count:,} {rank}" for rank, count in self.taxa.items() if count)
         window = f", on a window of {self.sites:,} sites" if self.sites else ""
-        lines = [f"Fitted to {self.records:,} records ({counts}){window}."]
+        lines = [f"Fitted to {self.records:,} records ({counts or 'no genera'}){window}."]
         if not self.taxa["species"]:
-            lines.append("The library names no species, so answers go down to genus only.")
+            deepest = "genus" if self.taxa["genera"] else "family or order"
+            lines.append(f"The library names no species, so answers go down to {deepest} only.")
         elif self.unnamed:
             lines.append(f"{self.unnamed:,} of them name no species, and inform the ranks above.")
-        lines += [
-            f"Set aside {len(ids):,}, {reason}: {some(ids, 3)}."
-            for reason, ids in self.set_aside.items()
-        ]
+        lines += describe_set_aside(self.set_aside)
         if self.audit and len(twins := self.audit.twins):
             pairs = some((" = ".join(pair) for pair in twins), 3)
             lines.append(f"Species that barcodes cannot tell apart: {pairs}.")

@@ -13,8 +13,9 @@ from zslab.report.rebuild import Cell, Rebuilt
 from zslab.runtime.files import atomic, write_table, write_text
 
 _LATEX = {"±": r"$\pm$", "κ0": r"$\kappa_0$", "κ1": r"$\kappa_1$", "|": r"\textbar{}"}
-_STYLE = """body { font: 16px/1.5 system-ui, sans-serif; max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
-table { border-collapse: collapse } th, td { padding: .25rem .8rem; border-bottom: 1px solid #ccc; text-align: left }
+_STYLE = """body { font: 16px/1.5 system-ui, sans-serif; max-width: 72rem; margin: 2rem auto }
+table { border-collapse: collapse }
+th, td { padding: .25rem .8rem; border-bottom: 1px solid #ccc; text-align: left }
 figure { margin: 2rem 0 } img { max-width: 100% }"""
 
 

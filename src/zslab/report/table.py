@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import yaml
-from pydantic import NonNegativeInt, StrictStr
+from pydantic import Field, NonNegativeInt, StrictStr
 
 from zslab.experiment.locations import CONF
 from zslab.experiment.schema import build
@@ -20,7 +20,8 @@ class PaperData(Settings):
 class Row(Settings):
     overrides: tuple[str, ...] | None = None  # None: published only
     measures: dict[str, str] | None = None  # in place of the table's
-    published: dict[str, dict[str, StrictStr | float]] = {}  # data → measure → figure
+    # data → measure → figure
+    published: dict[str, dict[str, StrictStr | float]] = Field(default_factory=dict)
 
 
 class Table(Settings):
@@ -30,9 +31,9 @@ class Table(Settings):
     data: dict[str, PaperData]
     overrides: tuple[str, ...] = ()
     seeds: tuple[NonNegativeInt, ...] = (0, 1, 2)
-    measures: dict[str, str] = {}  # heading → key of a run's facts
-    rows: dict[str, Row] = {}
-    figures: dict[str, Drawing] = {}  # by caption
+    measures: dict[str, str] = Field(default_factory=dict)  # heading → key of a run's facts
+    rows: dict[str, Row] = Field(default_factory=dict)
+    figures: dict[str, Drawing] = Field(default_factory=dict)  # by caption
 
 
 def table_files(config_dir: Path | None) -> dict[str, Path]:

@@ -8,10 +8,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from zslab.runtime.errors import UserError
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` only if the block succeeds."""
+    if path.exists() and not path.is_file():  # a pipe or a device is written to, not replaced
+        yield path
+        return
+    path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
@@ -37,6 +43,8 @@ def write_json(path: Path, value: object) -> None:
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write a TSV, or a CSV if the name ends in .csv. `rows` may be a stream."""
+    if path.suffix.lower() in (".xlsx", ".xls", ".gz", ".zip"):
+        raise UserError(f"{path}: tables are written as text. End its name in .tsv or .csv.")
     delimiter = "," if path.suffix.lower() == ".csv" else "\t"
     with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")

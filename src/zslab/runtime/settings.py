@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from zslab.runtime.errors import UserError
 
@@ -28,7 +28,8 @@ class Settings(BaseModel):
             key = ".".join(str(part) for part in (place, *first["loc"][:1]) if part)
             if first["type"] == "extra_forbidden":
                 allowed = ", ".join(cls.model_fields) or "none"
-                raise UserError(f"{key} is not a setting. Allowed: {allowed}.") from None
+                hint = " Files need dataset=barcodes, features or images." * (key == "dataset.path")
+                raise UserError(f"{key} is not a setting. Allowed: {allowed}.{hint}") from None
             if first["type"] == "missing":
                 raise UserError(f"{key} is needed: add {key}=VALUE.") from None
             reason = first["msg"].removeprefix("Value error, ").replace("Input should", "must")
@@ -49,5 +50,5 @@ def _file(path: Path) -> Path:
     return path
 
 
-ExistingPath = Annotated[Path, AfterValidator(_existing)]
+ExistingPath = Annotated[Path, BeforeValidator(str), AfterValidator(_existing)]
 ExistingFile = Annotated[ExistingPath, AfterValidator(_file)]

@@ -10,6 +10,8 @@ from zslab.data.formats import limits
 from zslab.runtime.arrays import Array, Floats, Indices, texts
 from zslab.runtime.errors import UserError, some
 
+_NUMPY_KEYS = ("features", "labels", "classes", "attributes", "genus", "ids", "image_paths")
+
 
 def read_numpy(path: Path, needs: Sequence[str] = ("features",)) -> dict[str, Array]:
     """The arrays of an .npz, or an .npy as `features`. Nothing is unpickled."""
@@ -18,13 +20,19 @@ def read_numpy(path: Path, needs: Sequence[str] = ("features",)) -> dict[str, Ar
         limits.check_size(path, path.stat().st_size, path.stat().st_size)
     else:
         limits.check_archive(path, "a NumPy .npz file")
+    key, arrays = "it", {}
     try:
         loaded = np.load(path, allow_pickle=False)
-        arrays = {"features": loaded} if is_single else dict(loaded)
+        loaded = {"features": loaded} if is_single else loaded
+        _having(loaded, needs, path)
+        for key in set(_NUMPY_KEYS) & set(loaded):
+            arrays[key] = np.asarray(loaded[key])
+    except UserError:
+        raise
     except Exception as error:  # NumPy, zipfile and zlib each have their own
-        remedy = "Save names with np.array(names, dtype=str)." if "pickle" in str(error) else ""
-        raise UserError(f"{path} cannot be read: {str(error)[:120]}. {remedy}".strip()) from None
-    return _having({k: v for k, v in arrays.items() if isinstance(v, np.ndarray)}, needs, path)
+        remedy = " Save names with np.array(names, dtype=str)." * ("pickle" in str(error))
+        raise UserError(f"{path}: {key} cannot be read ({str(error)[:120]}).{remedy}") from None
+    return arrays
 
 
 def read_matlab(path: Path, needs: Sequence[str], optional: Sequence[str] = ()) -> dict[str, Any]:

@@ -10,17 +10,28 @@ import numpy as np
 
 from zslab.data.dataset import Classes, Holdout
 from zslab.data.formats.arrays import as_names, as_vectors, read_numpy
-from zslab.data.formats.tables import plain, read_rows
+from zslab.data.formats.tables import is_blank, plain, read_rows
 from zslab.data.formats.text import inspect, open_text
 from zslab.runtime.arrays import Array, Indices, texts
 from zslab.runtime.errors import UserError, some
 
+_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+_TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_NOT_ATTRIBUTES = {
+    *("genus", "family", "order", "commonname", "description", "note", "notes", "comment"),
+    *("id", "index", "classid", "no", "nr", "number", "row"),
+}
 _HEADINGS = {"class", "classes", "classname", "name", "species"}
 
 
 def class_finder(names: Array) -> Callable[[str], int | None]:
     """Match a name as written, else without case and punctuation, else without its number."""
-    forms: list[Callable[[str], str]] = [str.strip, plain, lambda n: plain(n).lstrip("0123456789")]
+    forms: list[Callable[[str], str]] = [
+        str.strip,
+        plain,
+        lambda name: plain(re.sub(r"^\s*\d+[\W_]", "", name)),
+    ]
     indexes = []
     for form in forms:
         counts = Counter(map(form, names))
@@ -71,7 +82,7 @@ def listed_holdouts(
 def with_genera(names: Array, genus_of_class: Array | None, attributes: Array | None) -> Classes:
     if genus_of_class is None:
         return Classes(names, attributes=attributes)
-    if len(unnamed := names[genus_of_class == ""]):
+    if len(unnamed := names[[is_blank(genus) for genus in genus_of_class]]):
         raise UserError(f"No genus is given for {some(unnamed)}.")
     genera, genus = np.unique(genus_of_class, return_inverse=True)
     return Classes(names, genus, genera, attributes)
@@ -117,19 +128,25 @@ def _read_attribute_rows(path: Path, names: Array) -> Classes:
     numeric = [
         column
         for column in range(width)
-        if column != at and headings[column] not in ("genus", "id", "index", "classid")
-        if any(_NUMBER.fullmatch(cells[column]) for _, cells in ordered)
+        if column != at and headings[column] not in _NOT_ATTRIBUTES
+        if any(cells[column] for _, cells in ordered)
         if column or headings[0] or at != 1  # an unnamed first column numbers the rows
     ]
-    values = [[_number(c[column], path, line) for column in numeric] for line, c in ordered]
+    commas = [cells[i] for _, cells in ordered for i in numeric if "," in cells[i]]
+    if commas and all(map(_THOUSANDS.fullmatch, commas)):
+        raise UserError(
+            f"{path}: is the comma of {commas[0]} a decimal mark? Write it without one."
+        )
+    values = [
+        [_number(c[i], f"{path}, line {line}, column {i + 1}") for i in numeric]
+        for line, c in ordered
+    ]
     attributes = as_vectors(np.array(values), str(path), list(names)) if numeric else None
     return with_genera(names, genus, attributes)
 
 
-_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-
-
-def _number(cell: str, path: Path, line: int) -> float:
+def _number(cell: str, place: str) -> float:
+    cell = _TRUTHS.get(cell.lower(), cell)
     if not _NUMBER.fullmatch(cell):
-        raise UserError(f"{path}, line {line}: {cell!r} is not a number. Give every attribute.")
+        raise UserError(f"{place}: {cell!r} is not a number. Give one, or remove the column.")
     return float(cell.replace(",", ".").replace("−", "-"))

@@ -26,6 +26,9 @@ def parse_header(header: str) -> dict[str, str]:
     if re.search(r"[|\s][dk]__", header) or re.match(r"[A-Z][A-Za-z_]+;", rest):
         return {"id": first.split("|k__")[0], **parse_lineage(rest or header)}
     fields = [field.strip() for field in header.split("|")]
+    if len(fields) == 4 and len(names := fields[3].split(",")) > 8:  # BOLD v5, with tribes
+        ranks = {"order": names[3], "family": names[4], "genus": names[7], "species": names[8]}
+        return {"id": fields[0], "marker": fields[1], **ranks}
     if "|" in first and _NAME.match(fields[1]):  # BOLD
         return dict(zip(("id", "species", "marker"), fields, strict=False))
     title = re.sub(r"^(UNVERIFIED|PREDICTED|TPA|MAG)\w*: ", "", rest)

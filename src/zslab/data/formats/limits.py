@@ -25,6 +25,8 @@ def check_archive(path: Path, kind: str) -> None:
     try:
         with ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
+    except FileNotFoundError:
+        raise UserError(f"{path}: there is no such file.") from None
     except (BadZipFile, NotImplementedError, UnicodeError):
         raise UserError(f"{path} is not {kind}, or is cut short.") from None
     check_size(path, size, path.stat().st_size)

@@ -18,10 +18,21 @@ COLUMNS = {
         *("id", "processid", "sampleid", "specimenid", "sequenceid", "seqid", "featureid"),
         *("accession", "asv", "asvid", "otu", "otuid", "readid", "queryid", "recordid"),
         *("specimen", "sample", "query", "read", "identifier", "name"),
+        *("samplename", "sequencename", "seqname", "queryname", "header", "label"),
+        "",  # R leaves its row names without a heading
     ),
     "sequence": (
-        *("sequence", "nucleotides", "nuc", "nucraw", "seq", "dnabarcode", "barcode", "dna"),
-        *("dnasequence", "barcodesequence", "sequences", "coi"),
+        *(
+            "sequence",
+            "nucleotides",
+            "nuc",
+            "nucraw",
+            "seq",
+            "dnabarcode",
+            "dnasequence",
+            "coisequence",
+        ),
+        *("barcodesequence", "sequences", "dna", "coi", "barcode"),
     ),
     "species": ("species", "speciesname", "scientificname", "organism", "specificepithet"),
     "genus": ("genus", "genusname"),
@@ -45,7 +56,8 @@ def read_references(path: Path, taxonomy: Path | None = None) -> Iterator[Record
             record |= {"id": _first_word(header)} if lineages else parse_header(header)
         if lineage := lineages.get(record.get("id", "")) if lineages else record.get("lineage"):
             is_name = not re.search("[;:]|__", lineage)
-            record = ({"species": lineage} if is_name else parse_lineage(lineage)) | record
+            named = {"species": lineage} if is_name else parse_lineage(lineage)
+            record |= {rank: name for rank, name in named.items() if is_blank(record.get(rank, ""))}
         yield record
 
 
@@ -60,6 +72,8 @@ def read_queries(path: Path) -> Iterator[tuple[str, str]]:
 def checked_read(text: str, place: object) -> str:
     """In capitals, with T for U and no gaps."""
     read = "" if is_blank(text) else text.translate(_AS_DNA).upper()
+    if ">" in read:
+        raise UserError(f"{place}: a header starts inside the read. Put it on a line of its own.")
     if len(read) > limits.READ_BASES:
         raise UserError(
             f"{place}: {len(read):,} bases are over the limit of {limits.READ_BASES:,}."

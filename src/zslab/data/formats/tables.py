@@ -37,7 +37,7 @@ def read_rows(
     path: Path, is_telling: Callable[[list[str]], bool], most_bytes: float = limits.FILE_BYTES
 ) -> Iterator[Row] | None:
     """All rows, under the first separator or sheet that gives a telling row near the top."""
-    if is_workbook(path):
+    if is_workbook(path) and path.exists():
         sheets = (enumerate(rows, 1) for rows in _sheets(path) if any(map(is_telling, rows)))
         return next(sheets, None)
     head = inspect(path, most_bytes)
@@ -75,7 +75,10 @@ def read_records(
         raise UserError(f"{path} has no header row with a column for {wanted}.")
     places = locate(header)
     for field, place in places.items():
-        if [plain(cell) for cell in header].count(plain(header[place])) > 1:
+        if (
+            plain(header[place])
+            and [plain(cell) for cell in header].count(plain(header[place])) > 1
+        ):
             raise UserError(f"{path} has two columns named {header[place]}: keep one for {field}.")
     for line, cells in rows:
         if any(cell.strip() for cell in cells[len(header) :]):
@@ -105,10 +108,17 @@ def _text_rows(path: Path, separator: str, telling_line: str, head: str) -> Iter
         start = 1
         try:
             for cells in reader:
+                if reader.line_num > start and any(_holds_rows(c, separator, cells) for c in cells):
+                    raise csv.Error(f"a quoted cell runs over the rows to line {reader.line_num}")
                 yield start, cells
                 start = reader.line_num + 1
         except csv.Error as error:
             raise UserError(f"{path}, line {start}: {error}. Is a quote left open?") from None
+
+
+def _holds_rows(cell: str, separator: str, cells: list[str]) -> bool:
+    """Two stray quotes make one cell of all that lies between them."""
+    return "\n" in cell and cell.count(separator) >= len(cells) - 1
 
 
 def _sheets(path: Path) -> Iterator[list[list[str]]]:

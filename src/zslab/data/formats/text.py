@@ -47,7 +47,10 @@ def inspect(path: Path, most_bytes: float = limits.FILE_BYTES) -> str:
     except Exception as error:  # each decompressor has errors of its own
         raise UserError(f"{path} cannot be read ({error}). Is it damaged or cut short?") from None
     if "\0" in head[:200]:
-        raise UserError(f"{path} is not UTF-8 text. If it is UTF-16, save it again as UTF-8.")
+        raise UserError(
+            f"{path} is not UTF-8 text, which is needed here. Save UTF-16 text again as UTF-8, "
+            "unpack a .zip, or save an .xls as .xlsx. Features go in an .npz, for dataset=features."
+        )
     if not head.strip():
         raise UserError(f"{path} is empty.")
     return head

@@ -11,6 +11,8 @@ from zslab.runtime.settings import ExistingFile
 
 
 class Barcodes(Source):
+    screened = True
+
     path: ExistingFile
     taxonomy: ExistingFile | None = None
     marker: str | None = None

@@ -68,7 +68,10 @@ def list_images(path: Path, labelled: bool) -> tuple[Array, Array, list[dict[str
                 raise UserError(f"{path}, line {line}: give its {' and '.join(needs)}.")
             records.append(record)
     if not records:
-        raise UserError(f"{path} has no images." + " Give each class a folder." * labelled)
+        raise UserError(
+            f"{path} has no images."
+            + " Give each class a folder of them, or name one file." * labelled
+        )
     ids = texts(record.get("id") or record["image"] for record in records)
     return ids, np.array([root / record["image"] for record in records], object), records
 
@@ -76,5 +79,5 @@ def list_images(path: Path, labelled: bool) -> tuple[Array, Array, list[dict[str
 def _genus(name: str) -> str:
     """Of a class that is named like "Aedes vexans"."""
     parsed = parse_species(name, "")
-    is_binomial = parsed.genus.isalpha() and parsed.genus.istitle() and parsed.species[1:].islower()
-    return parsed.genus if is_binomial else ""
+    is_binomial = parsed.first.isalpha() and parsed.first.istitle() and parsed.species[1:].islower()
+    return parsed.first if is_binomial else ""

@@ -13,7 +13,7 @@ import numpy as np
 import parasail
 
 from zslab.embed.barcodes.bases import DELETED, MISSING, encode, kmers, reverse_complement, stack
-from zslab.runtime.arrays import Array, Floats, Indices, Mask, distinct
+from zslab.runtime.arrays import Array, Indices, Mask, distinct
 from zslab.runtime.parallel import thread_map
 
 SEED_LENGTH = 8
@@ -21,7 +21,7 @@ UNITS_PER_BIT = 4  # the aligner's scores are integers
 
 _SEED_STRIDE = 2
 _GAP_OPEN, _GAP_EXTEND = 10 * UNITS_PER_BIT, UNITS_PER_BIT // 2
-_LEAST_BITS = 25  # below this a read is not of the window's marker
+_LEAST_BITS = 25  # of log-odds against bases at random; below this a read is not the marker
 _LONGEST_DELETION = 30  # a longer one is a stretch that was not sequenced
 _CHANCE_SHIFT = 30  # sites; the aligner may split one indel of whole codons round fewer
 _CHUNK_BASES = 1 << 19
@@ -31,8 +31,6 @@ _LETTERS = bytes(range(ord("0"), ord("a"))).ljust(256)  # 5 for reads' codes, th
 @dataclass(frozen=True)
 class Alignment:
     sites: Indices  # (reads, sites): a base, MISSING or DELETED; all MISSING if it does not belong
-    bits: Floats  # (reads,) log-odds of the window's marker against bases at random
-    reverse: Mask  # (reads,) given on the other strand
     frameshift: Mask  # (reads,) indels shift a long stretch by other than whole codons
 
 
@@ -59,21 +57,17 @@ class Window:
         first, inverse = distinct(reads)
         given = [encode(read) for read in reads[first]]
         canonical = [min(read, reverse_complement(read)) for read in given]
-        flipped = np.array([a != b for a, b in zip(given, canonical, strict=True)], bool)
         sites = np.empty((len(given), len(self)), np.uint8)
         scores = np.empty(len(given), np.int32)
-        reverse, frameshift = np.empty((2, len(given)), bool)
+        frameshift = np.empty(len(given), bool)
 
         def place(rows: Indices) -> None:
             batch = [canonical[row] for row in rows]
-            sites[rows], scores[rows], reverse[rows], frameshift[rows] = self._place_all(batch)
+            sites[rows], scores[rows], frameshift[rows] = self._place_all(batch)
 
         thread_map(place, self._batches([len(read) for read in given]), "aligning")
-        bits = scores / UNITS_PER_BIT
-        sites[bits < _LEAST_BITS] = MISSING
-        return Alignment(
-            sites[inverse], bits[inverse], (reverse ^ flipped)[inverse], frameshift[inverse]
-        )
+        sites[scores < _LEAST_BITS * UNITS_PER_BIT] = MISSING
+        return Alignment(sites[inverse], frameshift[inverse])
 
     def place(self, read: bytes) -> Placement:
         """The best alignment of one strand, with affine gaps and free ends."""
@@ -129,7 +123,7 @@ class Window:
         octave = np.log2(np.take(lengths, order) + len(self)).astype(int)
         return np.split(order, np.flatnonzero(np.diff(cost + octave)) + 1) if lengths else []
 
-    def _place_all(self, reads: Sequence[bytes]) -> tuple[Indices, Indices, Mask, Mask]:
+    def _place_all(self, reads: Sequence[bytes]) -> tuple[Indices, Indices, Mask]:
         strands = (reads, [reverse_complement(read) for read in reads])
         codes = np.stack([stack(strand, SEED_LENGTH) for strand in strands])
         offsets, votes = np.stack([self._vote(strand) for strand in codes], axis=1)
@@ -145,11 +139,12 @@ class Window:
         strand_is_clear = votes.max(axis=0) >= 3 * votes.min(axis=0) + 4
         for row in np.flatnonzero((fall > _GAP_OPEN) | ~strand_is_clear).tolist():
             tried = [reverse[row]] if strand_is_clear[row] else [0, 1]
-            placed = {strand: self.place(strands[strand][row]) for strand in tried}
-            reverse[row], best = max(placed.items(), key=lambda item: item[1].score)
+            best = max(
+                (self.place(strands[s][row]) for s in tried), key=lambda placed: placed.score
+            )
             sites[row], scores[row] = best.sites, best.score
             frameshift[row] = best.off_frame > _CHANCE_SHIFT
-        return sites, scores, reverse.astype(bool), frameshift
+        return sites, scores, frameshift
 
     def _vote(self, codes: Indices) -> Indices:
         """(2, reads): the site of each read's first base, and how many seeds agree on it."""

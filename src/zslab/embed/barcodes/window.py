@@ -32,7 +32,7 @@ def find_window(reads: Array) -> Window:
     sample = sorted(set(usable), key=lambda read: (zlib.crc32(read), read))[:_SAMPLE]
     if not sample:
         raise UserError(
-            f"No barcode has {_LEAST_BASES} known bases (A, C, G or T): nothing aligns."
+            f"No barcode has {_LEAST_BASES} known bases. Is the reads' column named sequence?"
         )
     background = np.bincount(np.frombuffer(b"".join(sample), np.uint8), minlength=5)[:4] + 1.0
     background /= background.sum()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zslab.data.library import FAMILY, ORDER
+from zslab.data.library import FAMILY, GENUS, ORDER
 from zslab.models.hybrid import choice, questions
 from zslab.models.hybrid.episodes import KNOWN, NEW_GENUS, NEW_SPECIES, Episodes
 from zslab.models.hybrid.questions import Question
@@ -25,7 +25,8 @@ class Posterior:
     known: Floats  # (queries,) that the query is of a unit of the library
     of_units: Floats  # (queries, UNITS) which, if it is
     known_genus: Floats  # (queries,) that its genus is in the library, if it is not
-    of_groups: Floats  # (queries, GROUPS) which, if so
+    of_genera: Floats  # (queries, GROUPS) which, if so
+    of_groups: Floats  # likewise, among the groups that name no genus too
     family: Floats  # (queries,) that the likeliest group's is right, if its genus is new
     order: Floats
 
@@ -46,6 +47,7 @@ class Judge:
             _at_prior(even.known, 1 - novel_share),
             _shared(even.of_units, evidence),
             _at_prior(even.known_genus, 1 - NEW_GENERA),
+            even.of_genera,
             even.of_groups,
             even.family * trusted,
             even.order * trusted,
@@ -113,12 +115,15 @@ def _deliberate(
     known = ask("known", questions.is_known(evidence, of_units))[:, 0]
     of_groups = ask("group", questions.which_group(evidence))
     taxa = units.group_taxa
+    of_genera = of_groups * (taxa[evidence.group, GENUS] >= 0)
+    of_genera /= np.maximum(of_genera.sum(axis=1, keepdims=True), 1e-300)
+    among = {"genus": of_genera, "family": of_groups, "order": of_groups}
     taxon = {"genus": np.arange(len(taxa)), "family": taxa[:, FAMILY], "order": taxa[:, ORDER]}
     genus, family, order = (
-        ask(rank, questions.is_near(evidence, of_groups, taxon[rank], reach))[:, 0]
+        ask(rank, questions.is_near(evidence, among[rank], taxon[rank], reach))[:, 0]
         for rank, reach in _REACH.items()
     )
-    return Posterior(known, of_units, genus, of_groups, family, order)
+    return Posterior(known, of_units, genus, of_genera, of_groups, family, order)
 
 
 def tied(evidence: Evidence) -> Mask:

@@ -13,7 +13,7 @@ from zslab.embed.barcodes.sites import Sites
 from zslab.embed.barcodes.window import find_window
 from zslab.embed.base import Features, ViewEmbedder
 from zslab.models.base import Classifier, Model
-from zslab.models.bayesian.model import BayesianSettings
+from zslab.models.bayesian.prior import Prior
 from zslab.models.hybrid.episodes import Episodes, rehearse
 from zslab.models.hybrid.judge import NOVEL_SHARE, Judge, Posterior, tune_judge
 from zslab.models.hybrid.reference import Evidence, Reference, build_reference
@@ -21,6 +21,8 @@ from zslab.models.hybrid.units import Units, find_units
 from zslab.runtime.arrays import Array, Floats, Indices
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError
+
+_COMPONENTS = 500
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,10 @@ class Fitted:
         return evidence, self.judge(evidence, self.units, novel_share)
 
 
-class Hybrid(BayesianSettings, Model):
+class Hybrid(Prior, Model):
     """The settings that it shares with BZSL are those of the BZSL inside it."""
 
     embedded = False
-    grid_settings = ()
 
     kappa1: float = Field(1.0, gt=0)
     m: float | str = "5d"
@@ -50,6 +51,7 @@ class Hybrid(BayesianSettings, Model):
     def check(self, task: Task) -> None:
         if not len(task.genera):
             raise UserError("model=hybrid needs protocol=open_set.")
+        self.degrees((self.embedder and self.embedder.pca) or _COMPONENTS)
         if not {"barcodes", "features"} & set(task.queries):
             raise UserError(
                 "model=hybrid reads barcodes or features, and this dataset has neither."
@@ -68,11 +70,13 @@ class Hybrid(BayesianSettings, Model):
     ) -> tuple[Fitted, Episodes | None]:
         """Items are aligned sites (uint8) or vectors; `taxa` is a `Library`'s."""
         is_sites = items.dtype == np.uint8
-        embedder = self.embedder or (Sites if is_sites else Features)(pca=500)
+        embedder = self.embedder or (Sites if is_sites else Features)(pca=_COMPONENTS)
         units, unit = find_units(items, taxa, is_sites)
 
         def build(rows: Indices) -> Reference:
-            return build_reference(items, unit, units.group, rows, embedder, self, context)
+            return build_reference(
+                items, unit, units.group, rows, embedder, self, self.shrinkage, context
+            )
 
         episodes = rehearse(items, unit, units, build, context.seed)
         return Fitted(

@@ -81,7 +81,7 @@ def is_near(
     best = of_groups.argmax(axis=1)
     taxon = taxon_of_group[e.group]
     inside = (taxon == _of(taxon, best)[:, None]) & (e.group >= 0)
-    scores = e.group_scores / e.coverage[:, None, None]
+    scores = e.group_scores / np.maximum(e.coverage, 1e-3)[:, None, None]
     outside = scores[..., 1].max(axis=1, where=~inside & (e.group >= 0), initial=-1)
     lead = _of(scores[..., 1], best) - np.maximum(outside, scores[..., 1].min(axis=1))
     share = np.clip((of_groups * inside).sum(axis=1), 1e-4, 1 - 1e-4)

@@ -13,7 +13,6 @@ from zslab.embed.barcodes.kmer import KmerEncoder
 from zslab.embed.barcodes.sites import SiteEncoder
 from zslab.embed.base import Embedding, ViewEmbedder
 from zslab.embed.pca import Projection
-from zslab.models.bayesian.model import BayesianSettings
 from zslab.models.bayesian.prior import Prior
 from zslab.models.bayesian.scorer import Scorer
 from zslab.models.bayesian.statistics import Statistics, summarise
@@ -141,7 +140,8 @@ def build_reference(
     group_of_unit: Indices,
     rows: Indices,
     embedder: ViewEmbedder,
-    bzsl: BayesianSettings,
+    prior: Prior,
+    shrinkage: float,
     context: Context,
 ) -> Reference:
     """From some `rows` of a library."""
@@ -158,7 +158,7 @@ def build_reference(
     )
     train = Dataset(rows[common], labels[common], Classes(units), {embedder.view: items[common]})
     embedding, kept, vectors = embedder.fit(train, context)
-    statistics = summarise(vectors, train.labels[kept], rows_by_label(group, 0), bzsl.shrinkage)
+    statistics = summarise(vectors, train.labels[kept], rows_by_label(group, 0), shrinkage)
 
     index = Index.of(items, labels) if is_sites else VectorIndex.of(embedding(items), labels)
     specimens = np.bincount(labels, copies).astype(int)
@@ -176,7 +176,7 @@ def build_reference(
         embedding.unit,
         embedding.projection,
         statistics,
-        {name: getattr(bzsl, name) for name in Prior.model_fields},
+        {name: getattr(prior, name) for name in Prior.model_fields},
     )
 
 

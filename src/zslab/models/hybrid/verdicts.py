@@ -23,48 +23,35 @@ class Verdicts:
 
 
 def decide(evidence: Evidence, posterior: Posterior, units: Units) -> Verdicts:
+    """A unit that names no genus leaves the genus as open as it is for a new species."""
     p, queries = posterior, np.arange(len(posterior.known))
-    hit = p.of_units.argmax(axis=1)
-    unit = evidence.unit[queries, hit]
-    group_taxa = units.group_taxa
-    top = evidence.group[queries, p.of_groups.argmax(axis=1)]
-    is_known = p.known > 0.5
-    taxa = np.where(is_known[:, None], units.taxa[unit], group_taxa[top])
-    taxa[~is_known, SPECIES] = -1
-    taxa[~is_known & (p.known_genus < 0.5), GENUS] = -1
+    hit, is_known = p.of_units.argmax(axis=1), p.known > 0.5
+    of_hits, of_groups = units.taxa[evidence.unit], units.group_taxa[evidence.group]
+    unit, genus = of_hits[queries, hit], of_groups[queries, p.of_genera.argmax(axis=1)]
+    genus[:, SPECIES] = -1
+    clashes = is_known & ((unit >= 0) & (genus >= 0) & (unit != genus))[:, FAMILY:].any(axis=1)
+    known_genus = p.known_genus * ((genus[:, GENUS] >= 0) & ~clashes)
 
-    def chance(rank: int, if_new_genus: Floats | float) -> Floats:
-        """That the answer is right down to `rank`, where it tells no species."""
-        told = taxa[:, rank, None]
-        # A unit or group that stops short of the ranks below is all that an answer can claim.
-        by_unit = (units.taxa[evidence.unit, rank] == told) & (
-            units.taxa[evidence.unit, rank - 1] < 0
-        )
-        by_group = group_taxa[evidence.group, rank] == told
-        if rank > GENUS:
-            by_group &= group_taxa[evidence.group, GENUS] < 0
-        if_novel = (
-            p.known_genus * (p.of_groups * by_group).sum(axis=1)
-            + (1 - p.known_genus) * if_new_genus
-        )
-        return p.known * (p.of_units * by_unit).sum(axis=1) + (1 - p.known) * if_novel
+    above = np.where(is_known[:, None], unit, of_groups[queries, p.of_groups.argmax(axis=1)])
+    above[:, :FAMILY] = -1
+    above[~is_known & (p.family < _SUPPORTED), FAMILY] = -1
+    above[~is_known & (above[:, FAMILY] < 0) & (p.order < _SUPPORTED), ORDER] = -1
+    cases = [is_known & (unit[:, GENUS] >= 0), known_genus >= 0.5]
+    taxa = np.select([case[:, None] for case in cases], [unit, genus], above)
 
-    is_new_genus = ~is_known & (p.known_genus < 0.5)
-    taxa[is_new_genus & (p.family < _SUPPORTED), FAMILY] = -1
-    taxa[is_new_genus & (taxa[:, FAMILY] < 0) & (p.order < _SUPPORTED), ORDER] = -1
-    confidence = np.select(
-        (taxa >= 0).T.tolist(),
-        [
-            p.known * p.of_units[queries, hit],
-            chance(GENUS, 0),
-            chance(FAMILY, p.family),
-            chance(ORDER, p.order),
-        ],
-        (1 - p.known) * (1 - p.known_genus),
-    )
-    genera = group_taxa[evidence.group, GENUS]
-    named = genera[
-        queries, np.where((genera >= 0) & (evidence.group >= 0), p.of_groups, -1).argmax(axis=1)
+    def of_a_unit(rank: int, unnamed: int) -> Floats:
+        """That the query is of a unit that agrees at `rank`, and has no name at `unnamed`."""
+        agrees = (of_hits[..., rank] == taxa[:, rank, None]) & (of_hits[..., unnamed] < 0)
+        return p.known * (p.of_units * agrees).sum(axis=1)
+
+    genus_is_open = 1 - p.known * (p.of_units * (of_hits[..., GENUS] >= 0)).sum(axis=1)
+    in_genus = (p.of_genera * (of_groups[..., GENUS] == taxa[:, GENUS, None])).sum(axis=1)
+    by_depth = [
+        p.known * p.of_units[queries, hit],
+        of_a_unit(GENUS, SPECIES) + genus_is_open * known_genus * in_genus,
+        (1 - known_genus) * (of_a_unit(FAMILY, GENUS) + (1 - p.known) * p.family),
+        (1 - known_genus) * (of_a_unit(ORDER, GENUS) + (1 - p.known) * p.order),
     ]
-    likeliest = np.where(taxa[:, GENUS] >= 0, taxa[:, GENUS], named)
+    confidence = np.select(list((taxa >= 0).T), by_depth, (1 - known_genus) * genus_is_open)
+    likeliest = np.where(taxa[:, GENUS] >= 0, taxa[:, GENUS], genus[:, GENUS])
     return Verdicts(taxa, confidence, likeliest, hit, is_known & (taxa[:, SPECIES] < 0))
