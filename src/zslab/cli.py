@@ -85,10 +85,10 @@ def _fit(arguments: Arguments) -> None:
     print(f"{identifier.report}\nThe model, and these lists in full, are in {arguments.output}.")
     if arguments.mlflow is not None:
         from zslab.experiment.deployment import log_model
+        from zslab.experiment.store import store_uri
 
-        print(
-            f"Logged as {log_model(identifier, arguments.library.name, arguments.mlflow or None)}"
-        )
+        logged = log_model(identifier, arguments.library.name, arguments.mlflow or None)
+        print(f"Logged to {store_uri(redact(arguments.mlflow))} as {logged}")
 
 
 def _identify(arguments: Arguments) -> None:

@@ -169,6 +169,15 @@ def test_a_failed_job_is_marked_and_only_it_runs_again(zslab):
     assert len(list(Path("again").glob("*/metrics.json"))) == 3
 
 
+def test_one_unreadable_dataset_fails_only_its_own_jobs(zslab, small):
+    paths = f"dataset.path={write('bad.tsv', 'nothing')},{write_library(small)}"
+    assert "bad.tsv has no header" in zslab.fails(
+        "run", "-m", "dataset=barcodes", paths, "hydra.sweep.dir=sweep"
+    )
+    assert sorted(run.info.status for run in mlflow_runs(stage="val")) == ["FAILED", "FINISHED"]
+    assert read_tsv("sweep/winners.tsv")[0]["data"] == "library"
+
+
 def test_curves_and_diagnostics_are_logged_at_each_step(zslab):
     metrics = zslab.job(*SMALL_DATA, "model=bmvsc", "model.steps=12", "protocol=generalized")
     [run] = mlflow_runs()

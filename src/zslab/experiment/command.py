@@ -17,12 +17,15 @@ from zslab.experiment.workspace import Workspace, data_order
 from zslab.runtime.digest import code_version, digest
 from zslab.runtime.errors import UserError, some
 
+_NOT_IN_KEY = ("dataset", "name", "tracking", "cache")  # data counts by its content
+
 
 def run(plan: Plan, workspace: Workspace | None = None, reuse: bool = False) -> Path:
     """Returns the folder of results. With `reuse`, that of the same finished command will do."""
     workspace, jobs = workspace or Workspace(), plan.jobs
     uri = store_uri(jobs[0].config.tracking.uri)
-    tags = {"zslab.key": _checked_key(plan, workspace)}
+    _check(plan, workspace)
+    tags = {"zslab.key": _key(plan, workspace)}
     with head_start(plan, workspace), tracking(uri, experiment_name(jobs)) as tracker:
         for earlier in tracker.find(tags) if reuse else []:
             folder = Path(earlier.data.tags["folder"])
@@ -44,31 +47,32 @@ def run(plan: Plan, workspace: Workspace | None = None, reuse: bool = False) -> 
     return plan.folder
 
 
-def _checked_key(plan: Plan, workspace: Workspace) -> str:
-    """Check each job against its data, and hash all that the results depend on."""
-    parts = []
+def _check(plan: Plan, workspace: Workspace) -> None:
+    """Refuse settings that do not suit the data. One bad dataset of several fails only its jobs."""
+    errors = []
     remarks: dict[str, None] = {}
     for job in sorted(plan.jobs, key=data_order):
+        if error := workspace.data_error(job):
+            errors.append(error)
+            continue
         for stage in {job.stage, "test"}:
             workspace.check(job, stage)
         remarks |= dict.fromkeys(f"{data_name(job)}: {r}" for r in workspace.dataset(job).remarks)
-        config = job.config
-        settings = (
-            config.protocol,
-            config.side,
-            config.embedder,
-            config.model,
-            config.trainer,
-            config.cache.dir is None,  # timings depend on it
-            config.seed,
-        )
-        parts.append(
-            (job.number, job.varied, workspace.data_hash(job), settings, config.export_scores)
-        )
+    if len(errors) == len(plan.jobs):
+        raise errors[0]
     if plan.in_process:
         plan.jobs[0].config.trainer.device()
     for remark in remarks:
         print(remark)
+
+
+def _key(plan: Plan, workspace: Workspace) -> str:
+    """A hash of all that the results depend on, timings included."""
+    parts = []
+    for job in sorted(plan.jobs, key=data_order):
+        settings = {name: value for name, value in job.config if name not in _NOT_IN_KEY}
+        data = (workspace.data_hash(job), job.config.cache.dir is None)
+        parts.append((job.number, job.varied, settings, data))
     return digest(code_version(), plan.is_sweep, parts)
 
 

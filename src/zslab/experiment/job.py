@@ -5,7 +5,6 @@ import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from zslab.experiment.plan import Job
 from zslab.experiment.secrets import redact
 from zslab.experiment.tracking import Run, Tracker
 from zslab.experiment.workspace import Workspace, context_of, data_order, width
-from zslab.runtime.arrays import Floats
+from zslab.runtime.arrays import Floats, Indices
 from zslab.runtime.errors import UserError
 from zslab.runtime.files import write_text
 from zslab.runtime.parallel import progress
@@ -74,50 +73,61 @@ class Runner:
     def _score(self, batch: Sequence[Job], runs: Sequence[Run]) -> Iterator[Result]:
         from zslab.training.module import ModelModule  # Lightning takes seconds to import
 
-        leader, stage = batch[0], batch[0].stage
+        leader = batch[0]
+        trial = self.workspace.trial(leader, leader.stage)
         runs[0].log(params=job_params(leader, self.workspace))
-        trial = self.workspace.trial(leader, stage)
-        monitor = Monitor(runs[0], trial)
+        monitor, review = Monitor(runs[0], trial), _Review.for_job(leader, trial)
         context = context_of(leader, monitor)
-        review = _Review.for_job(leader, trial)
         module = ModelModule([job.config.model for job in batch], context, review)
-        details: dict[str, Any] = {}
+        details: dict[str, float] = {}
         with _timed(details, "embed"):
-            task = self.workspace.task(leader, stage, context)
+            task = self.workspace.task(leader, leader.stage, context)
         with _timed(details, "fit"):
             module.learn(task)
         with _timed(details, "predict"):
             answers = module.answer(task)
         monitor.flush()
         details |= {f"learnt/{name}": value for name, value in module.classifier.learnt().items()}
-
-        details |= {f"last/{name}": value for name, value, _ in monitor.points}
         if review:
             details["hubness"] = review.ranking.hubness()
 
-        mark = Marker(trial)
+        d = width(task) if leader.config.model.embedded else None
+        fit = _Fit(trial, Marker(trial), monitor, review, details, d)
         for job, run, predicted in progress([*zip(batch, runs, answers, strict=True)], "logging"):
-            marks = mark(predicted) | (review.ranking.marks() if review else {})
-            marks |= {name: v for name, v in monitor.diagnostics.items() if name in REPORTED}
-            metrics = {f"{stage}/{name}": value for name, value in marks.items()}
-            params = job_params(job, self.workspace)
-            if job.config.model.embedded:
-                numbers = job.config.model.numbers(width(task))
-                params |= {"d": width(task)} | {f"model.{k}_number": v for k, v in numbers.items()}
-            files = [job.folder / CONFIG]
-            if job is leader:
-                files += outputs.write_monitored(job, monitor)
-            if stage == "test":
-                files += outputs.write_tested(job, trial, predicted)
-            if review:
-                files += outputs.write_ranked(job, trial, review.ranking, review.kept)
-            tags = job_tags(job, self.workspace)
-            outputs.finish(job, metrics, {**tags, **details, "run_id": run.id})
-            run.log(
-                metrics | {k: v for k, v in details.items() if not k.startswith("last/")}, params
-            )
-            run.attach(files)
-            yield Result(job, metrics, run_id=run.id)
+            yield self._record(job, run, predicted, fit)
+
+    def _record(self, job: Job, run: Run, predicted: Indices, fit: "_Fit") -> Result:
+        marks = fit.mark(predicted) | (fit.review.ranking.marks() if fit.review else {})
+        marks |= {name: v for name, v in fit.monitor.diagnostics.items() if name in REPORTED}
+        metrics = {f"{job.stage}/{name}": value for name, value in marks.items()}
+        params = job_params(job, self.workspace)
+        if fit.width:
+            numbers = job.config.model.numbers(fit.width)
+            params |= {"d": fit.width} | {f"model.{k}_number": v for k, v in numbers.items()}
+
+        files = [job.folder / CONFIG, *outputs.write_monitored(job, fit.monitor)]
+        if job.stage == "test":
+            files += outputs.write_tested(job, fit.trial, predicted)
+        if fit.review:
+            files += outputs.write_ranked(job, fit.trial, fit.review.ranking, fit.review.kept)
+        last = {f"last/{name}": value for name, value, _ in fit.monitor.points}
+        tags = job_tags(job, self.workspace)
+        outputs.finish(job, metrics, {**tags, **fit.details, **last, "run_id": run.id})
+        run.log(metrics | fit.details, params)
+        run.attach(files)
+        return Result(job, metrics, run_id=run.id)
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """What the jobs of a batch have in common."""
+
+    trial: Trial
+    mark: Marker
+    monitor: Monitor
+    review: "_Review | None"
+    details: dict[str, float]
+    width: int | None  # of the vectors, for a model that takes them
 
 
 class _Review:
@@ -146,14 +156,15 @@ def batches(jobs: Sequence[Job], workspace: Workspace) -> list[list[Job]]:
     for job in sorted(jobs, key=data_order):
         config, model = job.config, job.config.model
         shared = model.model_copy(update=dict.fromkeys(model.grid_settings))
-        can_share = job.stage == "val" and model.shares_fit(workspace.trial(job, "val").task)
+        can_share = job.stage == "val" and not workspace.data_error(job)
+        can_share = can_share and model.shares_fit(workspace.trial(job, "val").task)
         key = config.model_copy(update={"model": shared}) if can_share else job.number
         groups.setdefault(key, []).append(job)
     return list(groups.values())
 
 
 @contextmanager
-def _timed(details: dict[str, Any], step: str) -> Iterator[None]:
+def _timed(details: dict[str, float], step: str) -> Iterator[None]:
     start = time.perf_counter()
     yield
     details[f"seconds/{step}"] = time.perf_counter() - start

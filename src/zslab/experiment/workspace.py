@@ -21,12 +21,27 @@ class Workspace:
 
     def __init__(self) -> None:
         self._token = uuid.uuid4().hex
+        self._errors: dict[object, UserError | None] = {}
 
     def dataset(self, job: Job) -> Dataset:
         return _load(self._token, job.config.dataset, job.config.cache)[0]
 
     def data_hash(self, job: Job) -> str:
-        return _load(self._token, job.config.dataset, job.config.cache)[1]
+        try:
+            return _load(self._token, job.config.dataset, job.config.cache)[1]
+        except UserError:
+            return "unreadable"
+
+    def data_error(self, job: Job) -> UserError | None:
+        """Why the job's data cannot be read or cut, if it cannot."""
+        key = (job.config.dataset, job.config.protocol, job.stage)
+        if key not in self._errors:
+            try:
+                self.trial(job, job.stage)
+                self._errors[key] = None
+            except UserError as error:
+                self._errors[key] = error
+        return self._errors[key]
 
     def protocol(self, job: Job) -> Protocol:
         return job.config.protocol.suited_to(self.dataset(job))

@@ -12,7 +12,7 @@ from zslab.models.hybrid.model import Fitted
 from zslab.models.hybrid.search import Hits, Index
 from zslab.models.hybrid.units import Units
 from zslab.models.hybrid.verdicts import decide
-from zslab.runtime.arrays import Array, Indices, chunks, distinct
+from zslab.runtime.arrays import Array, chunks, distinct
 from zslab.runtime.parallel import thread_map
 
 _NEAR = 0.01
@@ -27,7 +27,7 @@ class Audit:
     suspects: Array  # (records, 4) id, its species, the species it resembles, that one's record
 
 
-def audit(library: Library, sites: Indices, fitted: Fitted) -> Audit:
+def audit(library: Library, sites: Array, fitted: Fitted) -> Audit:
     """Compare each distinct reference with all the others."""
     reference, index = fitted.reference, fitted.reference.index
     assert isinstance(index, Index)

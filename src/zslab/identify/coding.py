@@ -3,7 +3,7 @@
 import numpy as np
 
 from zslab.embed.barcodes.bases import MISSING, kmers
-from zslab.runtime.arrays import Indices, Mask
+from zslab.runtime.arrays import Array, Indices, Mask
 
 # TAA and TAG stop translation in nearly every genetic code; TGA does not in mitochondria.
 _STOPS = (0b110000, 0b110010)
@@ -20,7 +20,7 @@ def has_stop(sites: Indices, frame: int) -> Mask:
     )
 
 
-def reading_frame(sites: Indices) -> int | None:
+def reading_frame(sites: Array) -> int | None:
     """A frame that nearly all references keep open. Where they vary, it must show in codons too."""
     sample = sites[:: -(-len(sites) // _SAMPLE)]
     if sites.shape[1] < 3 * _LEAST_CODONS:

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import reduce
 from pathlib import Path
 
 from zslab.data.task import MissingView
@@ -166,8 +165,9 @@ def _seeds(line: str) -> tuple[int, ...]:
 
 
 def _has(job: Job, key: str) -> bool:
-    *path, last = key.split(".")
-    node = reduce(
-        lambda node, name: node.get(name) if isinstance(node, dict) else None, path, job.resolved
-    )
-    return isinstance(node, dict) and last in node
+    node: object = job.resolved
+    for name in key.split("."):
+        if not (isinstance(node, dict) and name in node):
+            return False
+        node = node[name]
+    return True

@@ -45,7 +45,7 @@ class TopImages(Drawing):
                 panel.set(xticks=[], yticks=[], frame_on=False)
             panels[0].set_ylabel(_wrapped(names[answer]), fontsize=9)
             for panel, row in zip(panels, rows, strict=False):
-                panel.imshow(_picture(run, row), cmap="gray")
+                panel.imshow(_picture(run, int(row)), cmap="gray")
                 if trial.truth[row] != answer:
                     panel.set_frame_on(True)
                     panel.spines[:].set(color="red", linewidth=3)

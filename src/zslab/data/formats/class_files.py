@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from zslab.data.dataset import Classes, Holdout
+from zslab.data.dataset import Classes
 from zslab.data.formats.arrays import as_names, as_vectors, read_numpy
 from zslab.data.formats.tables import is_blank, plain, read_rows
 from zslab.data.formats.text import inspect, open_text
@@ -64,19 +64,6 @@ def read_class_list(path: Path, names: Array) -> Indices:
     with open_text(path) as file:
         lines = [(f"{path}, line {n}", line.strip(' \t\n",;')) for n, line in enumerate(file, 1)]
     return find_classes(((at, name) for at, name in lines if name and name[0] != "#"), names)
-
-
-def listed_holdouts(
-    names: Array, unseen: Path | None, validation: Path | None
-) -> tuple[Holdout, ...]:
-    if validation and not unseen:
-        raise UserError("dataset.validation_classes needs dataset.unseen_classes beside it.")
-    lists = [read_class_list(path, names) for path in (unseen, validation) if path]
-    if len(lists) == 2 and len(both := np.intersect1d(lists[0], lists[1])):
-        raise UserError(
-            f"{validation} and {unseen} both list {some(names[both])}. Keep each in one."
-        )
-    return tuple(map(Holdout, lists))
 
 
 def with_genera(names: Array, genus_of_class: Array | None, attributes: Array | None) -> Classes:

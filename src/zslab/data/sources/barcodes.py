@@ -2,23 +2,21 @@
 
 from dataclasses import replace
 
-from zslab.data.dataset import Dataset, Source, file_name
-from zslab.data.formats.class_files import listed_holdouts
+from zslab.data.dataset import Dataset, file_name
 from zslab.data.library import read_library
+from zslab.data.sources.listed import ListedSource
 from zslab.runtime.cache import Cache
 from zslab.runtime.errors import UserError
 from zslab.runtime.settings import ExistingFile
 
 
-class Barcodes(Source):
+class Barcodes(ListedSource):
     screened = True
 
     path: ExistingFile
     taxonomy: ExistingFile | None = None
     marker: str | None = None
     features: ExistingFile | None = None
-    unseen_classes: ExistingFile | None = None
-    validation_classes: ExistingFile | None = None
 
     @property
     def name(self) -> str:
@@ -35,5 +33,4 @@ class Barcodes(Source):
             raise UserError(
                 f"{self.path} has no record named to species, so nothing can be scored."
             )
-        lists = (self.unseen_classes, self.validation_classes)
-        return replace(dataset, holdouts=listed_holdouts(dataset.classes.names, *lists))
+        return replace(dataset, holdouts=self.holdouts(dataset.classes.names))

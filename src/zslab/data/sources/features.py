@@ -5,21 +5,20 @@ from collections import Counter
 
 import numpy as np
 
-from zslab.data.dataset import Dataset, Source, file_name
+from zslab.data.dataset import Dataset, file_name
 from zslab.data.formats.arrays import as_indices, as_names, as_vectors, read_numpy
-from zslab.data.formats.class_files import listed_holdouts, with_genera
+from zslab.data.formats.class_files import with_genera
+from zslab.data.sources.listed import ListedSource
 from zslab.runtime.arrays import Floats, Indices, texts
 from zslab.runtime.cache import Cache
 from zslab.runtime.errors import UserError, some
 from zslab.runtime.settings import ExistingFile
 
 
-class FeatureFile(Source):
+class FeatureFile(ListedSource):
     path: ExistingFile
     second_view: ExistingFile | None = None
     genus_word: int | None = None
-    unseen_classes: ExistingFile | None = None
-    validation_classes: ExistingFile | None = None
 
     @property
     def name(self) -> str:
@@ -63,7 +62,7 @@ class FeatureFile(Source):
             views["images"] = np.array([path.absolute().parent / name for name in images], object)
         if self.second_view:
             views["second"] = self._second(labels)
-        holdouts = listed_holdouts(names, self.unseen_classes, self.validation_classes)
+        holdouts = self.holdouts(names)
         return Dataset(ids, labels, with_genera(names, genus, attributes), views, holdouts)
 
     def _second(self, labels: Indices) -> Floats:

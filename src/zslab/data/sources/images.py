@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from zslab.data.dataset import Dataset, Source, file_name
-from zslab.data.formats.class_files import listed_holdouts, read_class_table, with_genera
+from zslab.data.dataset import Dataset, file_name
+from zslab.data.formats.class_files import read_class_table, with_genera
 from zslab.data.formats.names import parse_species
 from zslab.data.formats.sequences import COLUMNS
 from zslab.data.formats.tables import read_records
+from zslab.data.sources.listed import ListedSource
 from zslab.runtime.arrays import Array, texts
 from zslab.runtime.cache import Cache
 from zslab.runtime.errors import UserError
@@ -24,11 +25,9 @@ _COLUMNS = {
 }
 
 
-class Images(Source):
+class Images(ListedSource):
     path: ExistingPath
     attributes: ExistingFile | None = None
-    unseen_classes: ExistingFile | None = None
-    validation_classes: ExistingFile | None = None
 
     @property
     def name(self) -> str:
@@ -44,7 +43,7 @@ class Images(Source):
             classes = (
                 replace(classes, attributes=table.attributes) if table.genus is None else table
             )
-        holdouts = listed_holdouts(names, self.unseen_classes, self.validation_classes)
+        holdouts = self.holdouts(names)
         return Dataset(ids, labels, classes, {"images": images}, holdouts)
 
 

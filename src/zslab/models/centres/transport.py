@@ -16,7 +16,7 @@ from zslab.data.task import Task, attributes
 from zslab.models.base import Classifier, Model
 from zslab.models.calibration import penalised, tune
 from zslab.models.centres.space import NearestCentre, Problem
-from zslab.runtime.arrays import Array, Floats, Mask, chunks, unit_rows
+from zslab.runtime.arrays import Floats, Mask, chunks, unit_rows
 from zslab.runtime.context import Context, Observer
 from zslab.runtime.parallel import thread_map
 
@@ -158,5 +158,5 @@ def _assign(
         shares /= shares.sum(axis=1, keepdims=True)
         return np.column_stack([shares.sum(axis=0), shares.T @ queries[rows]])
 
-    totals: Array = np.sum(thread_map(share, chunks(len(queries), 4096)), axis=0, dtype=np.float64)
+    totals = np.array(thread_map(share, chunks(len(queries), 4096)), np.float64).sum(axis=0)
     return totals[:, 0], totals[:, 1:]

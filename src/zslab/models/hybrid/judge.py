@@ -16,6 +16,7 @@ from zslab.runtime.arrays import Floats, Mask
 NOVEL_SHARE = 0.4  # of queries, unless the user says otherwise
 NEW_GENERA = 0.25  # of the novel ones
 
+_CAUTION = 1.25  # a wrong name costs more than a missed one, short of an exact match
 _LEAST_CASES = 15  # distinct units on each side of a question, to tune it
 _REACH = {"genus": 0.09, "family": 0.13, "order": 0.18}
 
@@ -29,6 +30,16 @@ class Posterior:
     of_groups: Floats  # likewise, among the groups that name no genus too
     family: Floats  # (queries,) that the likeliest group's is right, if its genus is new
     order: Floats
+
+    def case_for_known(self, evidence: Evidence) -> Floats:
+        """Above a half, the query is told its likeliest unit.
+
+        That unit must be likelier than novelty: among close sisters, being of some known species
+        is not enough.
+        """
+        is_exact = (evidence.mismatches[:, 0] == 0) & (evidence.shared[:, 0] > 0)
+        claim = self.known * self.of_units.max(axis=1) / np.where(is_exact, 1, _CAUTION)
+        return claim / (claim + 1 - self.known)
 
 
 @dataclass(frozen=True)

@@ -97,10 +97,11 @@ class HybridClassifier(Classifier):
     def scores(self, queries: Views) -> Floats:
         evidence, p = self.fitted.weigh(_items(queries, self.window), self.novel_share)
         scores = np.zeros((len(p.known), len(self.candidates)), np.float32)
+        known = p.case_for_known(evidence)
         species = self.fitted.units.taxa[evidence.unit, 0]
         for answers, found, shares, total in (
-            (species, evidence.unit >= 0, p.of_units, p.known),
-            (self.classes + evidence.group, evidence.group >= 0, p.of_groups, 1 - p.known),
+            (species, evidence.unit >= 0, p.of_units, known),
+            (self.classes + evidence.group, evidence.group >= 0, p.of_groups, 1 - known),
         ):
             scaled = shares * (total / shares.max(axis=1))[:, None]
             scores[np.nonzero(found)[0], np.searchsorted(self.candidates, answers[found])] = scaled[

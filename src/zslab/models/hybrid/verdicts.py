@@ -25,7 +25,7 @@ class Verdicts:
 def decide(evidence: Evidence, posterior: Posterior, units: Units) -> Verdicts:
     """A unit that names no genus leaves the genus as open as it is for a new species."""
     p, queries = posterior, np.arange(len(posterior.known))
-    hit, is_known = p.of_units.argmax(axis=1), p.known > 0.5
+    hit, is_known = p.of_units.argmax(axis=1), p.case_for_known(evidence) > 0.5
     of_hits, of_groups = units.taxa[evidence.unit], units.group_taxa[evidence.group]
     unit, genus = of_hits[queries, hit], of_groups[queries, p.of_genera.argmax(axis=1)]
     genus[:, SPECIES] = -1

@@ -1,0 +1,23 @@
+"""Sources whose held-out classes a user may list."""
+
+import numpy as np
+
+from zslab.data.dataset import Holdout, Source
+from zslab.data.formats.class_files import read_class_list
+from zslab.runtime.arrays import Array
+from zslab.runtime.errors import UserError, some
+from zslab.runtime.settings import ExistingFile
+
+
+class ListedSource(Source):
+    unseen_classes: ExistingFile | None = None
+    validation_classes: ExistingFile | None = None
+
+    def holdouts(self, names: Array) -> tuple[Holdout, ...]:
+        unseen, validation = self.unseen_classes, self.validation_classes
+        if validation and not unseen:
+            raise UserError("dataset.validation_classes needs dataset.unseen_classes beside it.")
+        lists = [read_class_list(path, names) for path in (unseen, validation) if path]
+        if len(lists) == 2 and len(both := np.intersect1d(lists[0], lists[1])):
+            raise UserError(f"{validation} and {unseen} both list {some(names[both])}.")
+        return tuple(map(Holdout, lists))
