@@ -26,14 +26,14 @@ from zslab.models.hybrid.model import Fitted
 from zslab.runtime.arrays import Array, Floats, chunks, texts
 from zslab.runtime.errors import UserError
 from zslab.runtime.files import write_table
-from zslab.runtime.parallel import progress
+from zslab.runtime.parallel import cores, progress, thread_map
 
 # A file, features, or reads: bare, as (id, read) pairs, a mapping, a frame or SeqRecords.
 Queries = str | PathLike[str] | Iterable[Any]
 
 _LEAST_SITES = 60
-_BATCH_READS = 4096
-_BATCH_BASES = 1 << 23
+_BATCH_READS = 2048
+_BATCH_BASES = 1 << 22
 
 
 def least_sites(window: Window) -> int:
@@ -104,8 +104,11 @@ class Identifier:
         if not 0 < share < 1:
             raise UserError(f"The novel share must lie between 0 and 1, such as 0.4, not {share}.")
         if isinstance(self.reader, Window):
-            for batch in _batches(queries):
-                yield from self._of_reads(self.reader, *batch, share)
+            window, batches = self.reader, _batches(queries)
+            # A batch to each core, so that one's bookkeeping overlaps another's arithmetic.
+            while several := list(islice(batches, 2 * cores())):
+                for answers in thread_map(lambda b: [*self._of_reads(window, *b, share)], several):
+                    yield from answers
             return
         ids, vectors = self._vectors(queries)
         for rows in chunks(len(ids), _BATCH_READS):

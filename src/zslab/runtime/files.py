@@ -49,7 +49,7 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
     with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
         writer.writerow(map(_inert, header))
-        writer.writerows(map(_inert, row) for row in rows)
+        writer.writerows([_inert(cell) if cell else cell for cell in row] for row in rows)
 
 
 def _inert(cell: object) -> object:

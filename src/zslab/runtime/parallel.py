@@ -24,11 +24,15 @@ def thread_map(work: Callable[[T], R], items: Sequence[T], label: str | None = N
     NumPy spreads only matrix products over the cores; this spreads the rest too. Following
     BLAS's limit keeps a launcher's workers, and nested calls, from oversubscribing.
     """
-    threads = min(len(items), max((blas["num_threads"] for blas in _blas().info()), default=1))
+    threads = min(len(items), cores())
     if threads <= 1:
         return [work(item) for item in progress(items, label)]
     with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
         return list(progress(pool.map(work, items), label, len(items)))
+
+
+def cores() -> int:
+    return max((blas["num_threads"] for blas in _blas().info()), default=1)
 
 
 @cache

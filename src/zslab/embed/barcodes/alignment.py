@@ -19,7 +19,7 @@ from zslab.runtime.parallel import thread_map
 SEED_LENGTH = 8
 UNITS_PER_BIT = 4  # the aligner's scores are integers
 
-_SEED_STRIDE = 2
+_SEED_STRIDE = 4
 _GAP_OPEN, _GAP_EXTEND = 10 * UNITS_PER_BIT, UNITS_PER_BIT // 2
 _LEAST_BITS = 25  # of log-odds against bases at random; below this a read is not the marker
 _LONGEST_DELETION = 30  # a longer one is a stretch that was not sequenced

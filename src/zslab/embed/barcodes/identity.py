@@ -41,8 +41,10 @@ class References:
     def compare(self, queries: Indices) -> tuple[Floats, Floats]:
         """Matches and shared sites, each (queries, references). Both are exact in float32."""
         points, masks, mask_of = self._prepared
-        overlap = ((queries < MISSING).astype(np.float32) @ masks.T)[:, mask_of]
-        return as_points(queries) @ points.T + overlap / 4, overlap
+        overlap = ((queries < MISSING).astype(np.float32) @ masks.T).take(mask_of, axis=1)
+        matches = as_points(queries) @ points.T
+        matches += overlap / 4
+        return matches, overlap
 
     def identity(self, queries: Indices) -> Floats:
         """0 for a reference that shares under half as many sites as the best-covering one."""

@@ -22,7 +22,8 @@ from zslab.runtime.arrays import Array, Floats, Indices
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError
 
-_COMPONENTS = 500
+_SITE_COMPONENTS = 200  # more add time and no accuracy
+_FEATURE_COMPONENTS = 500
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,13 @@ class Hybrid(Prior, Model):
     m: float | str = "5d"
     s: float = Field(1.0, gt=0)
     shrinkage: float = Field(1.0, ge=0)
-    embedder: ViewEmbedder | None = None  # for BZSL; None is `sites` or `features`, with PCA 500
+    embedder: ViewEmbedder | None = None  # for BZSL; None is `sites` or `features`, with PCA
     novel_share: float = Field(NOVEL_SHARE, gt=0, lt=1)
 
     def check(self, task: Task) -> None:
         if not len(task.genera):
             raise UserError("model=hybrid needs protocol=open_set.")
-        self.degrees((self.embedder and self.embedder.pca) or _COMPONENTS)
+        self.degrees((self.embedder and self.embedder.pca) or _FEATURE_COMPONENTS)
         if not {"barcodes", "features"} & set(task.queries):
             raise UserError(
                 "model=hybrid reads barcodes or features, and this dataset has neither."
@@ -70,7 +71,8 @@ class Hybrid(Prior, Model):
     ) -> tuple[Fitted, Episodes | None]:
         """Items are aligned sites (uint8) or vectors; `taxa` is a `Library`'s."""
         is_sites = items.dtype == np.uint8
-        embedder = self.embedder or (Sites if is_sites else Features)(pca=_COMPONENTS)
+        usual = Sites(pca=_SITE_COMPONENTS) if is_sites else Features(pca=_FEATURE_COMPONENTS)
+        embedder = self.embedder or usual
         units, unit = find_units(items, taxa, is_sites)
 
         def build(rows: Indices) -> Reference:

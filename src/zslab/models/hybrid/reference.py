@@ -26,7 +26,7 @@ GROUPS = 12  # kept for each query
 USUAL_SPREAD = 0.004
 
 _BLOCK = 256
-_MOST_READS = 20  # of a unit, for BZSL: more add time and no accuracy
+_MOST_READS = 10  # of a unit, for BZSL: more add time and no accuracy
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,8 @@ class Reference:
         np.minimum.at(nearest, (query, self.group_of_unit[hits.unit]), hits.distance)
         rank = -scores[..., 1 if self.substitution else 0]
         rank[query[:, 0], nearest.argmin(axis=1)] = -np.inf  # the nearest read's group always runs
-        group = np.argsort(rank, kind="stable")[:, np.arange(GROUPS) % len(self.groups)]
+        kept = min(GROUPS, len(self.groups))
+        group = np.sort(np.argpartition(rank, kept - 1)[:, :kept])[:, np.arange(GROUPS) % kept]
         furthest = hits.distance.max(axis=1, keepdims=True, where=found, initial=0.01)
 
         return Evidence(
