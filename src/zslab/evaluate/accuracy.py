@@ -43,7 +43,8 @@ class Marker:
             if rows.any()
         }
         if "seen" in marks and "unseen" in marks:
-            marks["harmonic"] = harmonic(marks["seen"], marks["unseen"])
+            # First, since MLflow's comparison opens on the first metric.
+            return {"harmonic": harmonic(marks["seen"], marks["unseen"]), **marks}
         return marks
 
 

@@ -49,7 +49,8 @@ def serve(port: int, uri: str | None = None) -> None:
             while server.poll() is None and not _answers(port):
                 time.sleep(0.2)
             if server.poll() is None:
-                print(f"The dashboard is at http://{_HOST}:{port}. Ctrl-C stops it.", flush=True)
+                print(f"The dashboard is at http://{_HOST}:{port} (under Model training).")
+                print("Ctrl-C stops it.", flush=True)
             server.wait()
         except KeyboardInterrupt:
             return
