@@ -126,13 +126,13 @@ def test_ridge_is_scikit_learn_s(direction, small):
     assert list(scores.argmax(axis=1)) == list(expected.argmin(axis=1))
 
 
-@pytest.mark.parametrize(("landmarks", "tolerance"), [(1000, 1e-3), (33, 0.1)])
-def test_predicted_centres_are_kernel_ridge_s(small, monkeypatch, landmarks, tolerance):
+@pytest.mark.parametrize(("landmarks", "cosine"), [(1000, 0.9999), (33, 0.95)])
+def test_predicted_centres_are_kernel_ridge_s(small, monkeypatch, landmarks, cosine):
     monkeypatch.setattr(transport, "_LANDMARKS", landmarks)
     problem = Problem.of(embedded(small, Conventional()).task, 0.1)
     plain = KernelRidge(0.05, kernel="rbf", gamma=0.5).fit(problem.seen_attributes, problem.centres)
     expected = normalize(plain.predict(problem.candidate_attributes))
-    np.testing.assert_allclose(predict_centres(problem, 0.05).centres, expected, atol=tolerance)
+    assert (predict_centres(problem, 0.05).centres * expected).sum(axis=1).min() > cosine
 
 
 def test_transport_estimates_uneven_class_sizes():

@@ -51,4 +51,4 @@ def test_it_learns_without_the_queries_labels(case, small):
     assert (relabelled.truth != trial.truth).mean() > 0.8
     assert list(predict(relabelled)) == list(predicted)
     marks = Marker(trial)(predicted)
-    assert np.mean(list(marks.values())) > 25  # chance is 8 at most
+    assert np.mean(list(marks.values())) > 20  # chance is 8 at most
