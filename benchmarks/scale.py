@@ -13,7 +13,7 @@ from zslab.runtime.cache import Cache
 
 FACTORS = tuple(map(int, os.environ.get("ZSLAB_FACTORS", "1 3 10").split()))
 TIMED_QUERIES = 39_000  # `identify` streams, so its time for more is scaled from these
-PICTURE = Path(__file__).parents[1] / "docs/images/scale.png"
+PICTURE = Path(__file__).parents[1] / "multirun_outputs/scale.png"
 
 
 def write_inputs(factor):
@@ -43,7 +43,7 @@ def write_inputs(factor):
 
 
 def curves():
-    """CPU seconds and peak GB at each factor; also draws docs/images/scale.png"""
+    """CPU seconds and peak GB at each factor; also draws multirun_outputs/scale.png"""
     features = "dataset=features dataset.path=f.npz dataset.unseen_classes=unseen.txt"
     commands = {
         "run, bzsl": "run dataset=barcodes dataset.path=library.tsv cache.dir=null",
