@@ -11,7 +11,15 @@ from pydantic import PositiveInt
 from zslab.data.dataset import Dataset, Views
 from zslab.data.task import Task, view
 from zslab.embed.pca import Projection, reduction
-from zslab.runtime.arrays import Array, Floats, Indices, chunks, distinct, unit_rows
+from zslab.runtime.arrays import (
+    Array,
+    Floats,
+    Indices,
+    chunks,
+    distinct,
+    distinct_within,
+    unit_rows,
+)
 from zslab.runtime.context import Context
 from zslab.runtime.settings import Settings
 
@@ -101,7 +109,7 @@ class ViewEmbedder(Embedder):
         items = view(train.views, self.view)
         rows: Indices = np.arange(len(train))
         if self.distinct:
-            rows = distinct(np.column_stack([distinct(items)[1], train.labels]))[0]
+            rows = distinct_within(items, train.labels)[0]
         encoder = self.encoder(train.take(rows) if self.distinct else train, context)
         encoded = Embedding(encoder, unit=self.unit)(items[rows])
         projection = reduction(encoded, self.pca)

@@ -12,7 +12,7 @@ from zslab.models.hybrid.model import Fitted
 from zslab.models.hybrid.search import Hits, Index
 from zslab.models.hybrid.units import Units
 from zslab.models.hybrid.verdicts import decide
-from zslab.runtime.arrays import Array, chunks, distinct
+from zslab.runtime.arrays import Array, chunks, distinct_within
 from zslab.runtime.parallel import thread_map
 
 _NEAR = 0.01
@@ -61,7 +61,7 @@ def audit(library: Library, sites: Array, fitted: Fitted) -> Audit:
 
     names, read_of = (
         library.names[SPECIES],
-        distinct(np.column_stack([distinct(sites)[1], library.taxa]))[1],
+        distinct_within(sites, library.taxa)[1],
     )
     resembled = dict(
         zip(read_of[reference.rows[doubtful]], reference.rows[rival[doubtful]], strict=True)

@@ -13,7 +13,7 @@ from zslab.embed.barcodes.identity import References, consensus
 from zslab.embed.barcodes.window import find_window
 from zslab.models.base import Classifier, Model
 from zslab.models.calibration import inner_trial, merit_of
-from zslab.runtime.arrays import Floats, Indices, distinct
+from zslab.runtime.arrays import Floats, Indices, distinct_within, run_starts
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError
 
@@ -40,7 +40,7 @@ class NearestClassifier(Classifier):
         if self.jukes_cantor:
             distance = -0.75 * np.log(np.maximum(1 - distance / 0.75, 1e-3))
         order = np.argsort(self.genus, kind="stable")
-        starts = np.flatnonzero(np.diff(self.genus[order], prepend=-1))
+        starts = run_starts(self.genus[order])
         of_genus = np.minimum.reduceat(distance[:, order], starts, axis=1)
         return -np.hstack([distance, self.cutoff + 1e-7 * (1 + of_genus)])
 
@@ -83,7 +83,7 @@ class TopHit(_Nearest):
     """The nearest reference, by the share of shared sites that differ."""
 
     def _references(self, sites: Indices, labels: Indices) -> tuple[Indices, Indices, bool]:
-        kept = distinct(np.column_stack([distinct(sites)[1], labels]))[0]
+        kept = distinct_within(sites, labels)[0]
         kept = kept[np.argsort(labels[kept], kind="stable")]
         return sites[kept], labels[kept], False
 

@@ -46,6 +46,16 @@ def distinct(view: Array) -> tuple[Indices, Indices]:
     return np.unique(inverse, return_index=True)[1], inverse
 
 
+def distinct_within(view: Array, labels: Indices) -> tuple[Indices, Indices]:
+    """As `distinct`, but items are alike only under one label, or one row of labels."""
+    return distinct(np.column_stack([distinct(view)[1], labels]))
+
+
+def run_starts(labels: Indices) -> Indices:
+    """Where each run of one label begins, for `reduceat`. No label is negative."""
+    return np.flatnonzero(np.diff(labels, prepend=-1))
+
+
 def chunks(count: int, size: int) -> list[slice]:
     """Cut `count` rows into slices of nearly equal length, none longer than `size`."""
     pieces = -(-count // max(size, 1))

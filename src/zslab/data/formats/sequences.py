@@ -87,7 +87,7 @@ def _read(path: Path, columns: dict[str, tuple[str, ...]], most_bytes: float) ->
     if start:
         records = _sequence_file(path, start[1])
     else:
-        records = read_records(path, columns, ["sequence"], most_bytes)
+        records = read_records(path, columns, ["sequence"], head)
     for number, record in records:
         place = f"{path}, {'record' if start else 'line'} {number}"
         record["sequence"] = checked_read(record["sequence"], place)

@@ -34,13 +34,16 @@ def plain(name: str) -> str:
 
 
 def read_rows(
-    path: Path, is_telling: Callable[[list[str]], bool], most_bytes: float = limits.FILE_BYTES
+    path: Path, is_telling: Callable[[list[str]], bool], head: str = ""
 ) -> Iterator[Row] | None:
-    """All rows, under the first separator or sheet that gives a telling row near the top."""
-    if is_workbook(path) and path.exists():
+    """All rows, under the first separator or sheet that gives a telling row near the top.
+
+    `head` is what `inspect` returned, if the caller has been through the file already.
+    """
+    if is_workbook(path):
         sheets = (enumerate(rows, 1) for rows in _sheets(path) if any(map(is_telling, rows)))
         return next(sheets, None)
-    head = inspect(path, most_bytes)
+    head = head or inspect(path)
     for line in head.splitlines()[:_LEADING_ROWS]:
         for separator in _SEPARATORS:
             cells = [cell.strip().strip('"') for cell in line.split(separator)]
@@ -53,7 +56,7 @@ def read_records(
     path: Path,
     columns: Mapping[str, Sequence[str]],
     needs: Sequence[str],
-    most_bytes: float = limits.FILE_BYTES,
+    head: str = "",
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's line and fields. `columns` gives each field's usual names, the best first."""
 
@@ -68,7 +71,7 @@ def read_records(
     def is_header(cells: list[str]) -> bool:
         return set(needs) <= set(locate(cells))
 
-    rows = read_rows(path, is_header, most_bytes) or iter(())
+    rows = read_rows(path, is_header, head) or iter(())
     header = next((cells for _, cells in islice(rows, 4 * _LEADING_ROWS) if is_header(cells)), None)
     if header is None:
         wanted = " and ".join(f"{field} ({', '.join(columns[field][:4])})" for field in needs)

@@ -8,7 +8,7 @@ import numpy as np
 
 from zslab.embed.barcodes.bases import MISSING, site_counts
 from zslab.embed.barcodes.sites import CORNERS
-from zslab.runtime.arrays import Floats, Indices, chunks, distinct, rows_by_label
+from zslab.runtime.arrays import Floats, Indices, chunks, distinct, rows_by_label, run_starts
 from zslab.runtime.parallel import thread_map
 
 _POINTS = np.vstack([CORNERS, np.zeros((2, 3), np.float32)])
@@ -20,17 +20,17 @@ def as_points(sites: Indices) -> Floats:
     return _POINTS.take(sites, axis=0).reshape(len(sites), -1)
 
 
-def base_counts(sites: Indices, labels: Indices, size: int) -> Indices:
+def base_counts(sites: Indices, labels: Indices) -> Indices:
     """(labels, sites, 4): how many of each label's reads have each base."""
-    counts = np.zeros((size, sites.shape[1], 4), np.int32)
-    for label, rows in enumerate(rows_by_label(labels, size)):
+    counts = np.zeros((labels.max() + 1, sites.shape[1], 4), np.int32)
+    for label, rows in enumerate(rows_by_label(labels, len(counts))):
         counts[label] = site_counts(sites[rows])
     return counts
 
 
 def consensus(sites: Indices, labels: Indices) -> Indices:
     """The commonest base of each label 0 … max at each site, or MISSING."""
-    counts = base_counts(sites, labels, labels.max() + 1)
+    counts = base_counts(sites, labels)
     return np.where(counts.any(axis=2), counts.argmax(axis=2), MISSING).astype(np.uint8)
 
 
@@ -54,7 +54,7 @@ class References:
 
     def best_by_label(self, queries: Indices, labels: Indices) -> Floats:
         """(queries, labels): the highest identity to a reference of each. `labels` is sorted."""
-        starts = np.flatnonzero(np.diff(labels, prepend=-1))
+        starts = run_starts(labels)
         first, inverse = distinct(queries)
         self._prepared  # noqa: B018  (once, before the threads)
 

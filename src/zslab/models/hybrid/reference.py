@@ -18,7 +18,15 @@ from zslab.models.bayesian.scorer import Scorer
 from zslab.models.bayesian.statistics import Statistics, summarise
 from zslab.models.hybrid.search import Index, VectorIndex, distance
 from zslab.models.hybrid.substitution import Substitution
-from zslab.runtime.arrays import Array, Floats, Indices, Mask, distinct, rows_by_label
+from zslab.runtime.arrays import (
+    Array,
+    Floats,
+    Indices,
+    Mask,
+    distinct,
+    distinct_within,
+    rows_by_label,
+)
 from zslab.runtime.context import Context
 from zslab.runtime.parallel import thread_map
 
@@ -80,14 +88,14 @@ class Reference:
     statistics: Statistics
     prior: dict[str, float | str]
 
-    def evidence(self, items: Array, label: str | None = None) -> Evidence:
+    def evidence(self, items: Array) -> Evidence:
         """Blocks are filled to one size, so that rounding never depends on the other queries."""
         first, inverse = distinct(items)
         filled = np.resize(first, len(first) + -len(first) % _BLOCK).reshape(-1, _BLOCK)
         self._scorer  # noqa: B018  (once, before the threads)
-        return Evidence.join(
-            thread_map(lambda rows: self._block(items[rows]), list(filled), label)
-        ).take(inverse)
+        return Evidence.join(thread_map(lambda rows: self._block(items[rows]), list(filled))).take(
+            inverse
+        )
 
     def _block(self, items: Array) -> Evidence:
         vectors = Embedding(self.encoder or np.asarray, self.projection, self.unit)(items)
@@ -146,7 +154,7 @@ def build_reference(
     context: Context,
 ) -> Reference:
     """From some `rows` of a library."""
-    first, inverse = distinct(np.column_stack([distinct(items[rows])[1], unit[rows]]))
+    first, inverse = distinct_within(items[rows], unit[rows])
     rows, copies = rows[first], np.bincount(inverse)
     units, labels = np.unique(unit[rows], return_inverse=True)
     groups, group = np.unique(group_of_unit[units], return_inverse=True)

@@ -6,7 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from zslab.embed.barcodes.identity import References, cluster, compare_pairs, consensus, pack
-from zslab.runtime.arrays import Array, Floats, Indices, chunks, rows_by_label, unit_rows
+from zslab.runtime.arrays import (
+    Array,
+    Floats,
+    Indices,
+    chunks,
+    rows_by_label,
+    run_starts,
+    unit_rows,
+)
 
 UNITS = 12  # kept for each query
 LEAST_SHARED = 30  # sites, below which two reads are not compared
@@ -117,7 +125,7 @@ class VectorIndex:
 
     @cached_property
     def _starts(self) -> Indices:
-        return np.flatnonzero(np.diff(self.unit, prepend=-1))
+        return run_starts(self.unit)
 
 
 def _nearest_per_unit(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from zslab.embed.barcodes.identity import base_counts, consensus
-from zslab.runtime.arrays import Floats, Indices, chunks, rows_by_label
+from zslab.runtime.arrays import Floats, Indices, chunks, rows_by_label, run_starts
 
 _PRIOR_PAIRS = 5.0
 _CROWD = 5  # foreign units whose scores say how generic a unit is
@@ -29,7 +29,7 @@ class Substitution:
     def of(cls, sites: Indices, unit: Indices, group: Indices) -> "Substitution":
         order = np.argsort(group, kind="stable")
         typical, group = consensus(sites, unit)[order], group[order]
-        counts = base_counts(typical, group, group.max() + 1).astype(np.float32)
+        counts = base_counts(typical, group).astype(np.float32)
         depth = counts.sum(axis=2, keepdims=True)
         shares = counts / np.maximum(depth, 1)
         background = shares.sum(axis=0) + 0.5
@@ -46,7 +46,7 @@ class Substitution:
         of_units = odds[np.arange(len(odds)), typical].reshape(len(typical), -1)
         mixed = np.einsum("gsa,sab->gsb", shares, change, optimize=True) + (depth == 0) * background
         of_groups = np.log(mixed / background).reshape(len(counts), -1)
-        starts = np.flatnonzero(np.diff(group, prepend=-1))
+        starts = run_starts(group)
         return cls(of_units, starts, of_groups, _crowding(typical, group, of_units))
 
     def scores(self, sites: Indices) -> tuple[Floats, Floats]:
