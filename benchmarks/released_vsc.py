@@ -46,8 +46,8 @@ def cluster(task):
     return KMeans(len(task.unseen), n_init=50, random_state=0).fit(queries).cluster_centers_
 
 
-def train(task, name, clusters, steps=STEPS):
-    """Predicted answers, and the seconds that a step took."""
+def train(task, name, clusters, steps=STEPS, fused=False):
+    """Predicted answers, and the seconds that a step took. Fused Adam is the same update."""
     torch.manual_seed(0)
     torch.set_flush_denormal(True)  # weight decay breeds denormals, which would slow it unfairly
     structure, beta = STRUCTURES[name]
@@ -59,7 +59,7 @@ def train(task, name, clusters, steps=STEPS):
     for inputs, outputs in ((attributes.shape[1], 2048), (2048, 2048), (2048, rows.shape[1])):
         network.extend([nn.Linear(inputs, outputs), nn.LeakyReLU(0.2)])
         nn.init.xavier_uniform_(network[-2].weight)
-    optimizer = torch.optim.Adam(network.parameters(), 1e-4, weight_decay=5e-4)
+    optimizer = torch.optim.Adam(network.parameters(), 1e-4, weight_decay=5e-4, fused=fused)
     schedule = torch.optim.lr_scheduler.MultiStepLR(optimizer, [4000], 0.1)
     start = time.perf_counter()
     for _ in range(steps):

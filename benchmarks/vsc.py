@@ -139,7 +139,7 @@ def released():
     trial = vgg_trial()
     clusters = released_vsc.cluster(trial.task)
     for model in os.environ.get("ZSLAB_MODELS", " ".join(FOUR)).split():
-        predicted, _ = released_vsc.train(trial.task, model, clusters)
+        predicted, _ = released_vsc.train(trial.task, model, clusters, fused=True)
         row(model, Marker(trial)(predicted)["unseen"])
 
 
