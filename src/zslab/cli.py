@@ -52,9 +52,11 @@ def _run(arguments: Arguments) -> None:
 
         print(yaml.safe_dump(planned.jobs[0].resolved, sort_keys=False), end="")
         return
+    from zslab.experiment.clerk import clerk
     from zslab.experiment.command import run
 
-    run(planned)
+    with clerk():
+        run(planned)
 
 
 def _ui(arguments: Arguments) -> None:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from zslab.experiment import outputs
+from zslab.experiment.clerk import ahead
 from zslab.experiment.head_start import head_start
 from zslab.experiment.job import Result, Runner
 from zslab.experiment.locations import WINNERS
 from zslab.experiment.naming import data_name, experiment_name, setting_name, title
 from zslab.experiment.plan import Job, Plan
-from zslab.experiment.store import store_uri
+from zslab.experiment.store import create_database, load_mlflow, store_uri
 from zslab.experiment.summary import describe_sweep, describe_test
 from zslab.experiment.sweep import run_sweep
 from zslab.experiment.tracking import tracking
@@ -24,13 +25,15 @@ def run(plan: Plan, workspace: Workspace | None = None, reuse: bool = False) -> 
     """Returns the folder of results. With `reuse`, that of the same finished command will do."""
     workspace, jobs = workspace or Workspace(), plan.jobs
     uri = store_uri(jobs[0].config.tracking.uri)
+    ahead(load_mlflow)
     _check(plan, workspace)
+    ahead(create_database, uri)
     tags = {"zslab.key": _key(plan, workspace)}
     with head_start(plan, workspace), tracking(uri, experiment_name(jobs)) as tracker:
         for earlier in tracker.find(tags) if reuse else []:
-            folder = Path(earlier.data.tags["folder"])
+            folder = Path(earlier.tags["folder"])
             marker = folder / (WINNERS if plan.is_sweep else outputs.METRICS)
-            if earlier.info.status == "FINISHED" and marker.exists():
+            if earlier.status == "FINISHED" and marker.exists():
                 print(f"Reusing {title(jobs)}, already finished in {_shown(folder)}")
                 return folder
         if plan.is_sweep:

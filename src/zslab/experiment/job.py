@@ -20,6 +20,8 @@ from zslab.experiment.plan import Job
 from zslab.experiment.secrets import redact
 from zslab.experiment.tracking import Run, Tracker
 from zslab.experiment.workspace import Workspace, context_of, data_order, width
+from zslab.models.base import Model
+from zslab.models.driver import Driver
 from zslab.runtime.arrays import Floats, Indices
 from zslab.runtime.errors import UserError
 from zslab.runtime.files import write_text
@@ -71,23 +73,21 @@ class Runner:
         return self.tracker.start(job_name(job), tags, self.unfinished.get((job.stage, job.number)))
 
     def _score(self, batch: Sequence[Job], runs: Sequence[Run]) -> Iterator[Result]:
-        from zslab.training.module import ModelModule  # Lightning takes seconds to import
-
         leader = batch[0]
         trial = self.workspace.trial(leader, leader.stage)
         runs[0].log(params=job_params(leader, self.workspace))
         monitor, review = Monitor(runs[0], trial), _Review.for_job(leader, trial)
         context = context_of(leader, monitor)
-        module = ModelModule([job.config.model for job in batch], context, review)
+        driver = _driver(leader.config.model)([job.config.model for job in batch], context, review)
         details: dict[str, float] = {}
         with _timed(details, "embed"):
             task = self.workspace.task(leader, leader.stage, context)
         with _timed(details, "fit"):
-            module.learn(task)
+            driver.learn(task)
         with _timed(details, "predict"):
-            answers = module.answer(task)
+            answers = driver.answer(task)
         monitor.flush()
-        details |= {f"learnt/{name}": value for name, value in module.classifier.learnt().items()}
+        details |= {f"learnt/{name}": value for name, value in driver.classifier.learnt().items()}
         if review:
             details["hubness"] = review.ranking.hubness()
 
@@ -161,6 +161,14 @@ def batches(jobs: Sequence[Job], workspace: Workspace) -> list[list[Job]]:
         key = config.model_copy(update={"model": shared}) if can_share else job.number
         groups.setdefault(key, []).append(job)
     return list(groups.values())
+
+
+def _driver(model: Model) -> type[Driver]:
+    if model.lightning != "driven":
+        return Driver
+    from zslab.training.module import TrainerDriver  # Lightning takes seconds to import
+
+    return TrainerDriver
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import logging
 import os
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,11 +28,12 @@ _ENVIRONMENT = {
 }
 
 
-def quieten_mlflow() -> None:
-    """Call before importing MLflow. What the user has set stands."""
+def load_mlflow() -> None:
+    """Import it, quietly. What the user has set stands."""
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     logging.getLogger("urllib3").setLevel(logging.ERROR)
+    import_module("mlflow")
 
 
 def store_uri(uri: str | None) -> str:
@@ -46,13 +48,18 @@ def store_uri(uri: str | None) -> str:
 
 @cache
 def client_for(uri: str) -> "MlflowClient":
-    quieten_mlflow()
+    load_mlflow()
     from mlflow import MlflowClient
 
     return MlflowClient(reveal(uri))
 
 
 def open_store(uri: str) -> "MlflowClient":
+    create_database(uri)
+    return client_for(uri)
+
+
+def create_database(uri: str) -> None:
     """Two processes that create one database corrupt it, and so does one that is killed."""
     if uri.startswith(_SQLITE):
         path = Path(uri.removeprefix(_SQLITE))
@@ -60,7 +67,6 @@ def open_store(uri: str) -> "MlflowClient":
             if not path.exists():
                 with atomic(path) as scratch:
                     client_for(f"{_SQLITE}{scratch}")
-    return client_for(uri)
 
 
 def experiment_id(uri: str, name: str) -> str:

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from zslab.experiment import outputs
 from zslab.experiment.job import Result, Runner, batches
 from zslab.experiment.naming import data_name, job_name, job_tags, setting_name, sweep_name
 from zslab.experiment.plan import Job, Plan
 from zslab.experiment.summary import Outcome, describe_sweep, write_tables
-from zslab.experiment.tracking import Run, Tracker
+from zslab.experiment.tracking import Found, Run, Tracker
 from zslab.experiment.winners import contests
 from zslab.experiment.workspace import Workspace
 from zslab.runtime.digest import code_version
@@ -20,8 +19,8 @@ def run_sweep(
     plan: Plan, workspace: Workspace, tracker: Tracker, tags: Mapping[str, str]
 ) -> tuple[list[Result], list[Outcome]]:
     """An unfinished sweep with the same `tags` is taken up where it stopped."""
-    stopped = [run for run in tracker.find(tags) if run.info.status in ("KILLED", "FAILED")]
-    resumed = stopped[0].info.run_id if stopped else None
+    stopped = [run for run in tracker.find(tags) if run.status in ("KILLED", "FAILED")]
+    resumed = stopped[0].id if stopped else None
     own_tags = {
         "stage": "sweep",
         "data": " + ".join(dict.fromkeys(map(data_name, plan.jobs))),
@@ -32,10 +31,10 @@ def run_sweep(
     parent = tracker.start(sweep_name(plan.jobs), {**tags, **own_tags}, resumed)
     family = {"mlflow.parentRunId": parent.id}
     earlier = {
-        (run.data.tags["stage"], int(run.data.tags["job"])): run
+        (run.tags["stage"], int(run.tags["job"])): run
         for run in (tracker.find(family) if resumed else [])
     }
-    runner = Runner(workspace, tracker, family, {k: run.info.run_id for k, run in earlier.items()})
+    runner = Runner(workspace, tracker, family, {k: run.id for k, run in earlier.items()})
     outputs.clear(plan.folder)
 
     results = _run(plan, runner, plan.jobs, earlier)
@@ -62,12 +61,12 @@ def run_sweep(
 
 
 def _run(
-    plan: Plan, runner: Runner, jobs: Sequence[Job], earlier: Mapping[tuple[str, int], Any]
+    plan: Plan, runner: Runner, jobs: Sequence[Job], earlier: Mapping[tuple[str, int], Found]
 ) -> list[Result]:
     results, pending = [], []
     for job in jobs:
         run = earlier.get((job.stage, job.number))
-        if run and run.info.status == "FINISHED":
+        if run and run.status == "FINISHED":
             print(f"Skipped job {job.number} ({job_name(job)}): it had finished.")
             results.append(_recall(job, run, runner.workspace))
         else:
@@ -85,13 +84,13 @@ def _run(
     return results
 
 
-def _recall(job: Job, run: Any, workspace: Workspace) -> Result:
+def _recall(job: Job, run: Found, workspace: Workspace) -> Result:
     """A finished job's result from MLflow, with its files in this command's folder."""
-    metrics = {k: v for k, v in run.data.metrics.items() if k.startswith(f"{job.stage}/")}
-    if not outputs.carry_over(job, run.data.tags["folder"], run.info.run_id):
+    metrics = {k: v for k, v in run.metrics.items() if k.startswith(f"{job.stage}/")}
+    if not outputs.carry_over(job, run.tags["folder"], run.id):
         outputs.begin(job)
-        outputs.finish(job, metrics, {**job_tags(job, workspace), "run_id": run.info.run_id})
-    return Result(job, metrics, run_id=run.info.run_id)
+        outputs.finish(job, metrics, {**job_tags(job, workspace), "run_id": run.id})
+    return Result(job, metrics, run_id=run.id)
 
 
 def _record(plan: Plan, parent: Run, outcomes: Sequence[Outcome]) -> None:

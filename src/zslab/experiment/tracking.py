@@ -2,14 +2,14 @@
 
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
+from zslab.experiment.clerk import delegated
 from zslab.experiment.locations import OUTPUTS
 from zslab.experiment.secrets import redact
 from zslab.experiment.store import client_for, experiment_id, open_store
@@ -28,12 +28,13 @@ class Run:
     id: str
     fixed: frozenset[str] = frozenset()  # parameters that it has, which MLflow will not change
 
+    @delegated
     def log(
         self,
         metrics: Mapping[str, float] | None = None,
         params: Mapping[str, object] | None = None,
         tags: Mapping[str, object] | None = None,
-        points: Iterable[Point] = (),
+        points: Sequence[Point] = (),
     ) -> None:
         client = client_for(self.uri)
         from mlflow.entities import Metric, Param, RunTag
@@ -47,12 +48,24 @@ class Run:
             [RunTag(*item) for item in _texts(tags).items()],
         )
 
-    def attach(self, files: Iterable[Path]) -> None:
+    @delegated
+    def attach(self, files: Sequence[Path]) -> None:
         for file in files:
             client_for(self.uri).log_artifact(self.id, str(file))
 
+    @delegated
     def end(self, status: str = "FINISHED") -> None:
         client_for(self.uri).set_terminated(self.id, status)
+
+
+@dataclass(frozen=True)
+class Found:
+    """A run as the store has it."""
+
+    id: str
+    status: str
+    tags: dict[str, str]
+    metrics: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -63,6 +76,7 @@ class Tracker:
     experiment: str
     owner: str
 
+    @delegated
     def start(self, name: str, tags: Mapping[str, object], resume: str | None = None) -> Run:
         client, tags = client_for(self.uri), {**tags, _OWNER: self.owner}
         if resume is None:
@@ -73,8 +87,9 @@ class Tracker:
         client.update_run(resume, "RUNNING")
         return run
 
-    def find(self, tags: Mapping[str, str]) -> list[Any]:
-        """MLflow's runs with these tags, newest first. The values are hashes, never users' text."""
+    @delegated
+    def find(self, tags: Mapping[str, str]) -> list[Found]:
+        """The runs with these tags, newest first. The values are hashes, never users' text."""
         return _search(self.uri, [self.experiment], tags)
 
 
@@ -82,9 +97,7 @@ class Tracker:
 def tracking(uri: str, experiment: str) -> Iterator[Tracker]:
     """Hold a lock while the command lives: a free lock marks runs that were left behind."""
     try:
-        open_store(uri)
-        close_abandoned(uri)
-        tracker = Tracker(uri, experiment_id(uri, experiment), uuid.uuid4().hex)
+        tracker = Tracker(uri, _open(uri, experiment), uuid.uuid4().hex)
     except Exception as error:  # whatever the store's driver raises
         reason = redact(str(error)).splitlines()[0][:300]
         raise UserError(f"Cannot open the MLflow store {uri}: {reason}") from None
@@ -107,10 +120,18 @@ def close_abandoned(uri: str) -> None:
                 _close(uri, marker, "KILLED")
 
 
+@delegated
+def _open(uri: str, experiment: str) -> str:
+    open_store(uri)
+    close_abandoned(uri)
+    return experiment_id(uri, experiment)
+
+
+@delegated
 def _close(uri: str, marker: Path, status: str) -> None:
     experiment, owner = marker.name.rsplit("-", 1)
     for run in _search(uri, [experiment], {_OWNER: owner}, "attributes.status = 'RUNNING'"):
-        Run(uri, run.info.run_id).end(status)
+        Run(uri, run.id).end(status)
     marker.unlink(missing_ok=True)
     marker.with_suffix(".lock").unlink(missing_ok=True)
 
@@ -121,13 +142,13 @@ def _markers(uri: str) -> Path:
     return folder
 
 
-def _search(uri: str, experiments: list[str], tags: Mapping[str, str], *more: str) -> list[Any]:
+def _search(uri: str, experiments: list[str], tags: Mapping[str, str], *more: str) -> list[Found]:
     query = " and ".join([*(f"tags.`{key}` = '{value}'" for key, value in tags.items()), *more])
-    runs: list[Any] = []
+    runs: list[Found] = []
     token = None
     while True:
         page = client_for(uri).search_runs(experiments, query, page_token=token)
-        runs += page
+        runs += (Found(r.info.run_id, r.info.status, r.data.tags, r.data.metrics) for r in page)
         if not (token := page.token):
             return runs
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from zslab.data.dataset import Views
 from zslab.data.task import Task
@@ -34,7 +34,8 @@ class Model(Settings):
     """What a `model` config names: settings, and a way to fit them to a task."""
 
     embedded: ClassVar[bool] = True  # False: takes the dataset's own views, with no embedder
-    trains_itself: ClassVar[bool] = False  # True: `fit` runs a Trainer of its own
+    # "driven": a Trainer calls `fit`. "own": `fit` runs a Trainer. None spares Lightning's import.
+    lightning: ClassVar[Literal["driven", "own"] | None] = None
     grid_settings: ClassVar[tuple[str, ...]] = ()  # models that differ only in these share a fit
 
     @property

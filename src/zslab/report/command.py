@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
+from zslab.experiment.clerk import clerk
 from zslab.experiment.locations import OUTPUTS
 from zslab.experiment.plan import plan
 from zslab.experiment.secrets import conceal
@@ -40,13 +41,12 @@ def reproduce(
     tables = {name: read_table(files[name]) for name in names}
     runs = {name: rebuilder.planned(table) for name, table in tables.items()}
     rebuilder.check_all_used()
-    for name, table in tables.items():
-        rebuilt, folder = (
-            rebuilder.rebuild(table, runs[name]),
-            output or OUTPUTS / "reproduce" / name,
-        )
-        write_all(folder, name, rebuilt)
-        print(f"\n{markdown(rebuilt)}\nThe page is {folder / name}.html\n")
+    with clerk():
+        for name, table in tables.items():
+            rebuilt = rebuilder.rebuild(table, runs[name])
+            folder = output or OUTPUTS / "reproduce" / name
+            write_all(folder, name, rebuilt)
+            print(f"\n{markdown(rebuilt)}\nThe page is {folder / name}.html\n")
 
 
 def _listing(files: dict[str, Path], overrides: list[str], config_dir: Path | None) -> str:

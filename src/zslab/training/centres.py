@@ -17,7 +17,7 @@ UNTUNED_STEPS = 300
 
 
 class CentreModel(Model):
-    trains_itself = True
+    lightning = "own"
 
     structure: Structure | None = None
     beta: NonNegativeFloat = 0.0
