@@ -8,7 +8,7 @@ model:
     _target_: zslab.models.centres.structure.Chamfer
   beta: 0.001
   clustering:
-    method: spectral # or kmeans
+    method: auto # spectral, or kmeans past 10 million queries × clusters
     starts: 10
     components: 128 # null clusters in the full space
   filter: null # 0.5 leaves unrelated queries out of the clusters

@@ -5,8 +5,11 @@ import os
 import resource
 import zipfile
 
+import h5py
 import numpy as np
+import openpyxl
 import pytest
+from scipy.io import savemat
 
 from tests.support import spawn, write
 
@@ -34,6 +37,21 @@ def wide():
     return "wide.npz"
 
 
+def stray_cell():
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["species", "sequence"])
+    workbook.active["XFD1048576"] = "x"
+    workbook.save("stray.xlsx")
+    return "stray.xlsx"
+
+
+def refusal(*arguments):
+    process = spawn(*arguments, preexec_fn=capped, env=os.environ | {"OMP_NUM_THREADS": "1"})
+    [message] = process.communicate()[1].splitlines()
+    assert process.returncode == 1
+    return message
+
+
 @pytest.mark.parametrize(
     "make",
     [
@@ -43,11 +61,24 @@ def wide():
         lambda: zip_bomb("big.npz"),
         lambda: zip_bomb("big.xlsx"),
         wide,
+        stray_cell,
     ],
 )
 def test_it_names_the_limit(make):
-    environment = os.environ | {"OMP_NUM_THREADS": "1"}
-    process = spawn("fit", make(), "-o", "model", preexec_fn=capped, env=environment)
-    [message] = process.communicate()[1].splitlines()
-    assert process.returncode == 1
-    assert "limit" in message
+    assert "limit" in refusal("fit", make(), "-o", "model")
+
+
+@pytest.mark.parametrize("version", ["5", "7.3"])
+def test_a_matlab_file_is_measured_before_it_is_unpacked(version):
+    write("splits.mat", "")
+    if version == "5":
+        savemat("data.mat", {"labels": np.zeros(10_000_000, np.uint8)}, do_compression=True)
+    else:
+        with h5py.File("data.mat", "w", userblock_size=512) as file:
+            file.create_dataset("embeddings_img", (1 << 20, 1 << 20), float, chunks=(8, 8))
+    assert "limit" in refusal("run", "dataset=insect", "dataset.path=.")
+
+
+def test_a_pipe_is_explained(zslab):
+    os.mkfifo("pipe")
+    assert "pipe or a device" in zslab.fails("fit", "pipe", "-o", "model")

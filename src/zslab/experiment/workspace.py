@@ -27,10 +27,9 @@ class Workspace:
         return _load(self._token, job.config.dataset, job.config.cache)[0]
 
     def data_hash(self, job: Job) -> str:
-        try:
-            return _load(self._token, job.config.dataset, job.config.cache)[1]
-        except UserError:
+        if self.data_error(job):
             return "unreadable"
+        return _load(self._token, job.config.dataset, job.config.cache)[1]
 
     def data_error(self, job: Job) -> UserError | None:
         """Why the job's data cannot be read or cut, if it cannot."""

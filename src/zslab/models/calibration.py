@@ -1,7 +1,7 @@
 """A model's own tuning, on a trial cut from its training rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -15,17 +15,22 @@ from zslab.runtime.errors import UserError
 
 T = TypeVar("T")
 
+_ENOUGH_PAIRS = 20_000_000  # of a query and a candidate
+_ENOUGH_QUERIES = 5000
 _HEAD_START = 0.5  # points by which another option must beat the first
 
 
 def merit(scores: Callable[[slice], Floats], trial: Trial) -> tuple[float, float]:
     """H at the best penalty on seen classes (calibrated stacking), and that penalty.
 
-    With no seen queries: unseen accuracy, and 0.
+    With no seen queries: unseen accuracy, and 0. A very large trial is judged on a sample.
     """
+    candidates = len(trial.task.candidates)
+    step = len(trial.truth) // max(_ENOUGH_PAIRS // candidates, _ENOUGH_QUERIES) or 1
+    trial = replace(trial, ids=trial.ids[::step], truth=trial.truth[::step])
     ranking = Ranking(trial)
     for rows in chunks(len(trial.truth), 4096):
-        ranking.add(rows, scores(rows))
+        ranking.add(rows, scores(slice(rows.start * step, rows.stop * step, step)))
     return ranking.best_penalty() if trial.is_seen.any() else (ranking.accuracy(), 0.0)
 
 

@@ -1,5 +1,6 @@
 """NumPy and MATLAB files, and the checks that every array of vectors gets."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ def read_numpy(path: Path, needs: Sequence[str] = ("features",)) -> dict[str, Ar
     """The arrays of an .npz, or an .npy as `features`. Nothing is unpickled."""
     is_single = path.suffix.lower() == ".npy"
     if is_single:
+        limits.check_file(path)
         limits.check_size(path, path.stat().st_size, path.stat().st_size)
     else:
         limits.check_archive(path, "a NumPy .npz file")
@@ -39,9 +41,13 @@ def read_matlab(path: Path, needs: Sequence[str], optional: Sequence[str] = ()) 
     """Version 5 or 7.3."""
     from pymatreader import read_mat
 
-    limits.check_size(path, path.stat().st_size, path.stat().st_size)
+    wanted = [*needs, *optional]
     try:
-        variables = read_mat(path, [*needs, *optional])
+        numbers = sum(math.prod(shape) for shape in _matlab_shapes(path, wanted))
+        limits.check_size(path, max(8 * numbers, path.stat().st_size), path.stat().st_size)
+        variables = read_mat(path, wanted)
+    except UserError:
+        raise
     except Exception as error:  # SciPy and h5py each have their own
         raise UserError(f"{path} cannot be read as a MATLAB file: {error}") from None
     return _having(variables, needs, path)
@@ -80,6 +86,17 @@ def as_names(values: Any, count: int | None, place: str) -> Array:
         raise UserError(f"{place} has {len(items):,} entries, where {count:,} are needed.")
     names = (item.decode(errors="replace") if isinstance(item, bytes) else item for item in items)
     return texts(str(name).strip() for name in names)
+
+
+def _matlab_shapes(path: Path, names: Sequence[str]) -> list[tuple[int, ...]]:
+    """As declared, with nothing unpacked. Version 7.3 is HDF5."""
+    import h5py
+    from scipy.io import whosmat
+
+    if not h5py.is_hdf5(path):
+        return [shape for name, shape, _ in whosmat(path) if name in names]
+    with h5py.File(path) as file:
+        return [getattr(file[name], "shape", ()) for name in names if name in file]
 
 
 def _having(arrays: dict[str, Any], needs: Sequence[str], path: Path) -> dict[str, Any]:

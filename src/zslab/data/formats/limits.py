@@ -10,7 +10,18 @@ LINE_BYTES = 2 << 20
 FILE_BYTES = 8 << 30  # after decompression; query files are streamed, and have no limit
 EXPANSION = 400  # decompressed ÷ compressed size, once past EXPANSION_FROM_BYTES
 EXPANSION_FROM_BYTES = 64 << 20
+BLANK_CELLS = 50_000_000  # within a sheet's rectangle
 DIMENSIONS = 32_768  # of a feature or attribute vector
+
+
+def check_file(path: Path) -> None:
+    """Input is read twice, first to measure it, so a pipe will not do."""
+    if not path.exists():
+        raise UserError(f"{path}: there is no such file.")
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Name one file.")
+    if not path.is_file():
+        raise UserError(f"{path} is a pipe or a device. Save it to a file, gzipped or not.")
 
 
 def check_size(path: Path, size: int, compressed: int, most: float = FILE_BYTES) -> None:
@@ -22,11 +33,10 @@ def check_size(path: Path, size: int, compressed: int, most: float = FILE_BYTES)
 
 def check_archive(path: Path, kind: str) -> None:
     """For formats that are zip files. Python reads no more of a member than it declares."""
+    check_file(path)
     try:
         with ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
-    except FileNotFoundError:
-        raise UserError(f"{path}: there is no such file.") from None
     except (BadZipFile, NotImplementedError, UnicodeError):
         raise UserError(f"{path} is not {kind}, or is cut short.") from None
     check_size(path, size, path.stat().st_size)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from zslab.data.formats import limits
 from zslab.data.formats.headers import parse_header, parse_lineage
-from zslab.data.formats.tables import is_blank, is_workbook, read_records, read_rows
+from zslab.data.formats.tables import is_blank, read_records, read_rows
 from zslab.data.formats.text import inspect, open_text, readable
+from zslab.data.formats.workbooks import is_workbook
 from zslab.runtime.errors import UserError
 
 Record = dict[str, str]  # "id" and "sequence", and whichever other COLUMNS the file has

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from zslab.data.formats import limits
 from zslab.data.formats.text import inspect, open_text, readable
+from zslab.data.formats.workbooks import is_workbook, read_sheets
 from zslab.runtime.errors import UserError
 
 Row = tuple[int, list[str]]  # its line number, and its cells
@@ -18,10 +19,6 @@ _LEADING_ROWS = 50  # where a header is looked for
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "none", "null", "-"}
 
 csv.field_size_limit(2 * limits.LINE_BYTES)
-
-
-def is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in (".xlsx", ".xlsm")
 
 
 def is_blank(cell: str) -> bool:
@@ -41,7 +38,7 @@ def read_rows(
     `head` is what `inspect` returned, if the caller has been through the file already.
     """
     if is_workbook(path):
-        sheets = (enumerate(rows, 1) for rows in _sheets(path) if any(map(is_telling, rows)))
+        sheets = (enumerate(rows, 1) for rows in read_sheets(path) if any(map(is_telling, rows)))
         return next(sheets, None)
     head = head or inspect(path)
     for line in head.splitlines()[:_LEADING_ROWS]:
@@ -122,21 +119,3 @@ def _text_rows(path: Path, separator: str, telling_line: str, head: str) -> Iter
 def _holds_rows(cell: str, separator: str, cells: list[str]) -> bool:
     """Two stray quotes make one cell of all that lies between them."""
     return "\n" in cell and cell.count(separator) >= len(cells) - 1
-
-
-def _sheets(path: Path) -> Iterator[list[list[str]]]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    limits.check_archive(path, "an Excel workbook")
-    try:
-        with CalamineWorkbook.from_path(path) as workbook:
-            for name in workbook.sheet_names:
-                sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-                rows = sheet.to_python(skip_empty_area=False)
-                yield [[_cell_text(cell) for cell in row] for row in rows]
-    except CalamineError as error:
-        raise UserError(f"{path} cannot be read as an Excel workbook: {error}") from None
-
-
-def _cell_text(cell: object) -> str:
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

@@ -24,8 +24,7 @@ def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
 
 def inspect(path: Path, most_bytes: float = limits.FILE_BYTES) -> str:
     """Refuse a damaged or oversized file before it is parsed, and return how it starts."""
-    if not path.is_file():
-        raise UserError(f"{path}: there is no such file.")
+    limits.check_file(path)
     size, compressed = 0, path.stat().st_size
     limits.check_size(path, compressed, compressed, most_bytes)
     try:

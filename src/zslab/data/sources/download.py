@@ -26,8 +26,8 @@ def fetch(url: str, target: Path, sha256: str | None, remedy: str) -> Path:
     try:
         with FileLock(target.parent / ".lock"):
             pooch.retrieve(url, sha256, target.name, target.parent, downloader=downloader)
+    except OSError as error:  # all the errors of requests, some of which are ValueErrors too
+        raise UserError(f"Cannot download {url} ({type(error).__name__}). {remedy}") from None
     except ValueError:
         raise UserError(f"{url} does not have the expected checksum, {sha256}. {remedy}") from None
-    except OSError as error:  # includes the errors of requests
-        raise UserError(f"Cannot download {url} ({type(error).__name__}). {remedy}") from None
     return target

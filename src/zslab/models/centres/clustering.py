@@ -11,9 +11,11 @@ from zslab.runtime.arrays import Floats, Indices, Mask, chunks, unit_rows
 from zslab.runtime.context import Context
 from zslab.runtime.settings import Settings
 
+_MOST_PAIRS = 10_000_000  # queries × clusters, past which K-means works on mini-batches
+
 
 class Clustering(Settings):
-    method: Literal["kmeans", "spectral"] = "kmeans"
+    method: Literal["kmeans", "spectral", "auto"] = "kmeans"  # auto: spectral, unless large
     starts: PositiveInt = 10
     components: PositiveInt | None = 128  # cluster on this many of the queries' principal axes
 
@@ -24,13 +26,17 @@ class Clustering(Settings):
         )
 
     def _cluster(self, queries: Floats, count: int, seed: int) -> Indices:
-        from sklearn.cluster import KMeans, SpectralClustering
+        from sklearn.cluster import KMeans, MiniBatchKMeans, SpectralClustering
         from sklearn.decomposition import PCA
 
         if self.components and self.components < min(queries.shape):
             queries = unit_rows(PCA(self.components, random_state=seed).fit_transform(queries))
         options = {"n_clusters": count, "n_init": self.starts, "random_state": seed}
+        is_large = len(queries) * count > _MOST_PAIRS
         with warnings.catch_warnings(action="ignore"):  # of duplicate rows, or a graph in pieces
+            if is_large and self.method != "spectral":
+                batches = {"batch_size": 4096, "init_size": 3 * count, "reassignment_ratio": 0}
+                return MiniBatchKMeans(**options, **batches).fit_predict(queries)
             if self.method == "kmeans" or count >= len(queries):
                 return KMeans(**options).fit_predict(queries)
             graph = {"affinity": "nearest_neighbors", "n_neighbors": min(10, len(queries) - 1)}

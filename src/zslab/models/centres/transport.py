@@ -24,6 +24,8 @@ _RIDGES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 _TEMPERATURES = (0.04, 0.02, 0.08)
 _PRIOR_IMAGES = (25.0, 8.0, 60.0)
 _LANDMARKS = 1000
+_HELD_PAIRS = 1 << 22  # per thread
+_LANES = 16  # partial sums; a fixed number, so that rounding does not depend on the cores
 _MOST_PAIRS = 1e7  # rows × classes, past which nothing is tuned, or watched at each round
 _USUAL_IMAGES = 60  # a class; with more, the prior grows too, or a large class splits in two
 
@@ -83,9 +85,9 @@ class Transport(Model):
             potential = np.zeros(len(centres), np.float32)
             watcher.inspect(0, {"centres": centres})
             for step in range(1, self.rounds + 1):
-                sizes, sums = _assign(queries, centres, potential, temperature)
+                sizes, sums = _assign(queries, centres, potential, temperature, unseen)
                 potential = self._rebalanced(potential, sizes, unseen)
-                evidence = sizes[unseen, None] * unit_rows(sums[unseen])
+                evidence = sizes[unseen, None] * unit_rows(sums)
                 system = np.diag(sizes[unseen]) + prior
                 centres[unseen] = unit_rows(
                     np.linalg.solve(system, evidence + prior @ prediction.centres)
@@ -148,15 +150,24 @@ def _spectrum(points: Floats) -> tuple[Floats, Floats]:
 
 
 def _assign(
-    queries: Floats, centres: Floats, potential: Floats, temperature: float
+    queries: Floats, centres: Floats, potential: Floats, temperature: float, moving: Mask
 ) -> tuple[Floats, Floats]:
-    """Share each query among the centres: how much each centre gets, and the sum of it."""
+    """Share each query among the centres: how much each gets, and each `moving` one's sum."""
+    scaled = centres / temperature
 
-    def share(rows: slice) -> Floats:
-        logits = queries[rows] @ centres.T / temperature + potential
-        shares = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -40))
-        shares /= shares.sum(axis=1, keepdims=True)
-        return np.column_stack([shares.sum(axis=0), shares.T @ queries[rows]])
+    def share(lane: list[slice]) -> tuple[Floats, Floats]:
+        sizes, sums = np.zeros(len(centres)), np.zeros((moving.sum(), queries.shape[1]))
+        for rows in lane:
+            odds = scaled @ queries[rows].T
+            odds += potential[:, None]
+            odds -= odds.max(axis=0)
+            np.exp(np.maximum(odds, -40, out=odds), out=odds)  # lower would breed denormals
+            odds /= odds.sum(axis=0)
+            sizes += odds.sum(axis=1)
+            sums += odds[moving] @ queries[rows]
+        return sizes, sums
 
-    totals = np.array(thread_map(share, chunks(len(queries), 4096)), np.float64).sum(axis=0)
-    return totals[:, 0], totals[:, 1:]
+    parts = chunks(len(queries), int(np.clip(_HELD_PAIRS // len(centres), 256, 2048)))
+    lanes = [parts[first::_LANES] for first in range(min(_LANES, len(parts)))]
+    sizes, sums = zip(*thread_map(share, lanes), strict=True)
+    return np.sum(sizes, axis=0), np.sum(sums, axis=0)

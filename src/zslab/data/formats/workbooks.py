@@ -1,0 +1,57 @@
+"""The sheets of an Excel workbook, as rows of text."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from zipfile import ZipFile
+
+from zslab.data.formats import limits
+from zslab.runtime.errors import UserError
+
+_FILLED_CELL = re.compile(rb'[<:]c\s[^>]*?\br="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in (".xlsx", ".xlsm")
+
+
+def read_sheets(path: Path) -> Iterator[list[list[str]]]:
+    from python_calamine import CalamineWorkbook
+
+    limits.check_archive(path, "an Excel workbook")
+    try:
+        _check_extents(path)
+        with CalamineWorkbook.from_path(path) as workbook:
+            for name in workbook.sheet_names:
+                sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+                rows = sheet.to_python(skip_empty_area=False)
+                yield [[_cell_text(cell) for cell in row] for row in rows]
+    except UserError:
+        raise
+    except Exception as error:  # calamine, zipfile and zlib each have their own
+        raise UserError(f"{path} cannot be read as an Excel workbook: {error}") from None
+
+
+def _check_extents(path: Path) -> None:
+    """calamine holds a sheet's whole rectangle, and ends the process if that does not fit.
+
+    A sheet's own `dimension` will not do, since it counts cells that are only formatted.
+    """
+    with ZipFile(path) as archive:
+        for member in archive.namelist():
+            if "worksheets/" in member and (cells := _FILLED_CELL.findall(archive.read(member))):
+                column = max({letters for letters, _ in cells}, key=_column_number)
+                row = max(int(digits) for _, digits in cells)
+                if row * _column_number(column) > limits.BLANK_CELLS + len(cells):
+                    raise UserError(
+                        f"{path} has cells as far as column {column.decode()} and row {row:,}, "
+                        f"past the limit of {limits.BLANK_CELLS:,} blank ones. Delete the strays."
+                    )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _cell_text(cell: object) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
