@@ -10,8 +10,8 @@ from pathlib import Path
 
 from zslab import __version__
 from zslab.experiment.locations import CONF
-from zslab.experiment.secrets import redact
 from zslab.runtime.errors import UserError
+from zslab.runtime.secrets import redact
 
 Arguments = argparse.Namespace
 

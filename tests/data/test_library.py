@@ -50,6 +50,21 @@ def records(path, **options):
         ">b Animalia;B;C;D;Culicidae;Culex;pipiens\nGGTT",
         ">a|COI-5P|New Zealand|A,B,C,D,Culicidae,None,None,Aedes,Aedes vexans,None\nACGT\n"
         ">b|COI||A,B,C,D,Culicidae,,,Culex,Culex pipiens\nGGTT",
+        ">a|COI-5P|Fiji|A,B,C,D,Culicidae,Culicinae,Aedes,Aedes vexans,None\nACGT\n"
+        ">b|COI-5P|Fiji|A,B,C,D,Culicidae,None,Culex,Culex pipiens,Culex pipiens molestus\nGGTT",
+        ">a;tax=k:Eukaryota_2759,o:order_X_7,f:Culicidae_71,g:Aedes_72,s:Aedes vexans_73\nACGT"
+        "\n>b Eukaryota;Obazoa;Metazoa;Arthropoda;Insecta;Culicidae;Culex;Culex pipiens\nGGTT",
+        "accession\torganism\ttaxonomy\tsequence\n"
+        "a\tAedes vexans\tEukaryota; Metazoa; Ecdysozoa; Arthropoda; Hexapoda; Insecta; Diptera; "
+        "Culicidae; Culicinae; Aedini; Aedes; Aedimorphus.\tACGT\n"
+        "b\t\tArthropoda;Insecta;Diptera;Culicidae;Culex;pipiens\tGGTT",
+        TABLE.replace("\na", "\n1\ta").replace("\nb", "\n2\tb"),
+        TABLE.replace("id\t", "processid\tnote\t")
+        .replace(
+            "a\tCulicidae\tAedes\tAedes vexans",
+            'a\t"5 ""km""\n\nN"\tCulicidae\tAedes\t"Aedes vexans"',
+        )
+        .replace("\nb", '\nb\t"5 km'),
     ],
 )
 def test_a_library_as_people_save_it(saved):
@@ -59,11 +74,34 @@ def test_a_library_as_people_save_it(saved):
 def test_a_workbook_with_its_table_on_a_later_sheet():
     book = Workbook()
     book.active.append(["notes"])
-    sheet = book.create_sheet()
+    hidden, sheet = book.create_sheet("old"), book.create_sheet("new")
+    hidden.append(["species", "sequence"])
+    hidden.sheet_state = "hidden"
     for line in ("Title", "", *TABLE.replace("\nb\t", "\n7\t").splitlines()):
         sheet.append([int(cell) if cell.isdigit() else cell for cell in line.split("\t")])
     book.save(path := write("library.XLSX", ""))
     assert records(path) == [EXPECTED[0], ("7", *EXPECTED[1][1:])]
+    hidden.sheet_state = "visible"
+    book.save(path)
+    with pytest.raises(UserError, match="in each of old, new"):
+        records(path)
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("Eukaryota;Obazoa;Opisthokonta;Metazoa;Arthropoda;Crustacea;Maxillopoda;Neocalanus;"
+         "Neocalanus_cristatus;", ("Neocalanus_cristatus", "Neocalanus", "")),
+        ("b Eukaryota; Metazoa; Ecdysozoa; Arthropoda; Hexapoda; Insecta; Diptera", ("", "", "")),
+        ("b Arthropoda;Insecta;Diptera;Culicidae;Aedes", ("", "Aedes", "Culicidae")),
+        ("b Bacteria;Firmicutes;Clostridia;Clostridiales;Clostridiaceae;Clostridium sensu stricto;",
+         ("", "Clostridium sensu stricto", "Clostridiaceae")),
+        ("b|COI-5P||A,B,C,D,Culicidae,Culicinae,Aedes,None,None", ("", "Aedes", "Culicidae")),
+        ("b|COI-5P||A,B,C,D,Culicidae,Culicinae,Aedini,None,None", ("", "", "Culicidae")),
+    ],
+)  # fmt: skip
+def test_a_lineage_of_other_ranks_gives_no_wrong_name(header, names):
+    assert records(write("library.fasta", f">{header}\nACGT"))[0][2:] == names
 
 
 @pytest.mark.parametrize(
@@ -73,6 +111,7 @@ def test_a_workbook_with_its_table_on_a_later_sheet():
         "Aedes sp. 3 DEZ-2008",
         "Aedes cf. vexans",
         "Aedes nr. vexans",
+        "Aedes pr. vexans",
         "Aedes_sp._X",
         "Aedes SP",
         "Aedes indet.",

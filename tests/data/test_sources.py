@@ -190,6 +190,12 @@ def test_xlsa17_downloads_and_no_member_lands_outside_its_folder(small, served):
     assert not list(Path("..").glob("**/escaped"))
 
 
+def test_a_page_served_in_place_of_an_archive_is_explained(zslab, served):
+    write("served/xlsa17.zip", "<html>Log in to this network</html>")
+    message = zslab.fails("run", "dataset=cub", f"dataset.url={served}")
+    assert "xlsa17.zip, and it is downloaded again" in message
+
+
 def test_a_features_file_chooses_its_protocol_and_keeps_its_ids(zslab, small):
     write_features(small, attributes=None, ids=small.ids.astype(str))
     data = ["dataset=features", "dataset.path=features.npz"]

@@ -78,6 +78,11 @@ def test_dataset_beside_an_experiment_changes_only_its_data():
         ("tracking=foo", "tracking=foo"),
         ("model=hybrid model.m=10", "must exceed"),
         ("tracking.uri=folder", "must be a URI"),
+        ("-m tracking.uri=sqlite:///a.db,sqlite:///b.db", "one tracking.uri"),
+        ("-m sweep=paper_grid,wide_grid", "one sweep= at a time"),
+        ("-m hydra.sweep.subdir=/elsewhere", "relative path"),
+        ("-m hydra.job.chdir=true", "unset hydra.job.chdir"),
+        ("~tracking", "tracking is needed"),
     ],
 )
 def test_a_mistake_is_refused_before_any_job_starts(zslab, overrides, message):
@@ -90,6 +95,23 @@ def test_a_mistake_is_refused_before_any_job_starts(zslab, overrides, message):
 def test_an_optional_group_can_be_swept_against_nothing():
     jobs = plan(["side=null,sites", "experiment=null"], multirun=True).jobs
     assert [job.config.transductive for job in jobs] == [False, True]
+
+
+def test_a_user_s_experiment_is_composed_as_hydra_would(zslab):
+    lines = ["# @package _global_", "defaults:", "  - override /side: sites"]
+    lines += ["name: ${hydra:runtime.choices.model} in ${hydra:runtime.output_dir}"]
+    file = write("mine/experiment/mine.yaml", "\n".join(lines))
+    planned = plan(["experiment=mine", "side=sites,null"], True, Path("mine"))
+    assert [job.config.transductive for job in planned.jobs] == [True, False]
+    assert planned.jobs[1].config.name == f"bzsl in {planned.folder / '1'}"
+    write(file, "name: [open")
+    assert 'mine.yaml", line 1' in zslab.fails("run", "--config-dir", "mine", "experiment=mine")
+
+
+def test_text_that_looks_like_a_number_stays_as_typed():
+    config = plan(["name=007", "tracking.experiment=1.10", "cache.dir=2024_06"]).jobs[0].config
+    assert (config.name, config.tracking.experiment) == ("007", "1.10")
+    assert config.cache.dir == Path("2024_06")
 
 
 def test_a_missing_path_is_named(zslab):

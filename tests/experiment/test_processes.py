@@ -89,10 +89,11 @@ def test_submitit_logs_to_a_server_and_no_file_holds_the_password(zslab, empty_s
         sweep = ("run", "-m", *SMALL_DATA, "model.s=1,5")
         zslab(*sweep, "hydra.sweep.dir=plain")
         wait_for(lambda: is_listening(port))
-        uri = f"tracking.uri=http://me:hunter2@127.0.0.1:{port}"
-        shown = finish(
-            spawn(*sweep, "hydra.sweep.dir=queued", "hydra/launcher=submitit_local", uri)
-        )
+        uri = f"http://me:hunter2@127.0.0.1:{port}"
+        config = write("mine/experiment/lab.yaml", f"# @package _global_\ntracking:\n  uri: {uri}")
+        queued = ("hydra.sweep.dir=queued", "hydra/launcher=submitit_local", "experiment=lab")
+        shown = finish(spawn(*sweep, *queued, "--config-dir", "mine"))
+        config.unlink()
         assert [run.info.status for run in mlflow_runs(f"http://127.0.0.1:{port}")] == [
             "FINISHED"
         ] * 4

@@ -216,6 +216,30 @@ def test_a_deleted_experiment_stays_deleted(zslab):
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
+def test_a_moved_folder_writes_nothing_where_it_came_from(zslab, monkeypatch, tmp_path):
+    zslab.job("model=ridge", *SMALL_DATA)
+    Path("moved").mkdir()
+    Path("multirun_outputs").rename("moved/multirun_outputs")
+    monkeypatch.chdir("moved")
+    zslab.job("model=ridge", *SMALL_DATA)
+    assert len(mlflow_runs()) == 2
+    assert not (tmp_path / "multirun_outputs").exists()
+
+
+def test_a_database_s_options_are_no_part_of_its_name(zslab):
+    zslab.job(
+        "model=ridge", *SMALL_DATA, "tracking.uri=sqlite:///multirun_outputs/mlflow.db?timeout=9"
+    )
+    assert len(mlflow_runs()) == 1
+    assert not list(Path().rglob("*timeout*"))
+
+
+def test_a_foreign_checkpoint_is_left_alone_under_slurm(zslab, monkeypatch):
+    monkeypatch.setenv("SLURM_NTASKS", "1")
+    Path("hpc_ckpt_1.ckpt").write_text("someone else's")
+    assert zslab.job(*SMALL_DATA)["test/seen"] > 90
+
+
 def test_asking_for_an_absent_gpu_is_explained(zslab):
     assert "trainer.accelerator=cpu" in zslab.fails("run", *SMALL_DATA, "trainer.accelerator=gpu")
 

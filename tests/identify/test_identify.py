@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from Bio.Seq import Seq
+from Bio.SeqRecord import SeqRecord
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -244,6 +246,13 @@ def test_queries_come_as_python_has_them(model, small):
     expected = model.identify([read, ("gap", "")])
     assert model.identify(frame) == model.identify(frame.set_index("ID")["Sequence"]) == expected
     assert model.identify(read[1])[0][1:] == expected[0][1:]
+    columns = {"id": np.array(["a", "gap"]), "sequence": np.array([read[1], ""])}
+    assert model.identify(columns) == expected
+    assert model.identify([{"id": "a", "sequence": read[1]}]) == expected[:1]
+    assert model.identify({"a": SeqRecord(Seq(read[1]))}) == expected[:1]
+    for unclear in ({"reads": [read[1]]}, [(*read, "more")], [{"read": read[1]}]):
+        with pytest.raises(package.UserError, match="Query 1 must be"):
+            model.identify(unclear)
 
 
 def test_stop_codons_and_frameshifts_are_noted():

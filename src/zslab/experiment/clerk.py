@@ -32,12 +32,18 @@ def clerk() -> Iterator[None]:
 
 
 def delegated(function: Callable[P, R]) -> Callable[P, R]:
-    """Run in the clerk, if there is one. What it takes and gives must not need MLflow."""
+    """Run in the clerk, if there is one. What it takes and gives must not need MLflow.
+
+    Wherever it runs, a failure is an `OSError`, which users see without a traceback.
+    """
 
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
         if not _hired:
-            return function(*args, **kwargs)
+            try:
+                return function(*args, **kwargs)
+            except Exception as error:
+                raise OSError(str(error) or type(error).__name__) from error
         try:
             _hired[0][0].send((call, args, kwargs, True))
             value, failure = _hired[0][0].recv()
@@ -70,7 +76,7 @@ def _serve(connection: Connection, parents_end: Connection) -> None:
             try:
                 reply = function(*args, **kwargs), None
             except Exception as error:
-                reply = None, str(error) or type(error).__name__
+                reply = None, str(error)
             if is_awaited:
                 connection.send(reply)
 

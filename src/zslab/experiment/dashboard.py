@@ -11,10 +11,10 @@ from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 
 from zslab.experiment.locations import OUTPUTS
-from zslab.experiment.secrets import conceal, redact, reveal
 from zslab.experiment.store import open_store, store_uri
-from zslab.experiment.tracking import close_abandoned
+from zslab.experiment.tracking import close_abandoned, opening
 from zslab.runtime.errors import UserError
+from zslab.runtime.secrets import conceal, redact, reveal
 
 _HOST = "127.0.0.1"
 
@@ -30,8 +30,9 @@ def serve(port: int, uri: str | None = None) -> None:
         socket.create_server((_HOST, port)).close()
     except (OSError, OverflowError):
         raise UserError(f"Port {port} is not free. Choose another with --port.") from None
-    open_store(uri)
-    close_abandoned(uri)
+    with opening(uri):
+        open_store(uri)
+        close_abandoned(uri)
 
     command = [sys.executable, "-m", "mlflow", "ui", "--host", _HOST, "--port", str(port)]
     command += ["--workers", "1", "--no-serve-artifacts"]

@@ -7,16 +7,18 @@ from pathlib import Path
 
 import yaml
 
+from zslab.embed.barcodes.cnn import CnnEncoder
 from zslab.embed.base import ViewEmbedder
+from zslab.embed.images import ImageEncoder
 from zslab.experiment.locations import CONFIG, WINNERS
 from zslab.experiment.schema import build
-from zslab.experiment.secrets import conceal
 from zslab.experiment.store import client_for, store_uri
 from zslab.experiment.tracking import tracking
 from zslab.identify.identifier import Identifier
 from zslab.models.bayesian.prior import Prior
 from zslab.models.hybrid.model import Hybrid
 from zslab.runtime.errors import UserError
+from zslab.runtime.secrets import conceal
 
 _NEEDED_TO_ANSWER = (
     *("biopython", "filelock", "numpy", "pandas", "parasail", "pydantic", "pyyaml", "scipy"),
@@ -65,8 +67,17 @@ def log_model(identifier: Identifier, name: str, uri: str | None = None) -> str:
             loader_module="zslab.identify.pyfunc",
             data_path=str(Path(scratch, "model")),
             code_paths=[str(Path(__file__).parents[1])],
-            pip_requirements=[f"{package}=={version(package)}" for package in _NEEDED_TO_ANSWER],
+            pip_requirements=[
+                f"{package}=={version(package)}" for package in _packages(identifier)
+            ],
         )
         client_for(uri).log_artifacts(run.id, str(Path(scratch, "pyfunc")), "model")
         run.end()
     return f"runs:/{run.id}/model"
+
+
+def _packages(identifier: Identifier) -> tuple[str, ...]:
+    if isinstance(identifier.reader, ImageEncoder):
+        return (*_NEEDED_TO_ANSWER, "pillow", "torch", "transformers")
+    is_cnn = isinstance(identifier.fitted.reference.encoder, CnnEncoder)
+    return (*_NEEDED_TO_ANSWER, "torch") if is_cnn else _NEEDED_TO_ANSWER

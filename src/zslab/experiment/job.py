@@ -17,7 +17,6 @@ from zslab.experiment.locations import CONFIG
 from zslab.experiment.monitor import Monitor
 from zslab.experiment.naming import job_name, job_params, job_tags
 from zslab.experiment.plan import Job
-from zslab.experiment.secrets import redact
 from zslab.experiment.tracking import Run, Tracker
 from zslab.experiment.workspace import Workspace, context_of, data_order, width
 from zslab.models.base import Model
@@ -26,6 +25,7 @@ from zslab.runtime.arrays import Floats, Indices
 from zslab.runtime.errors import UserError
 from zslab.runtime.files import write_text
 from zslab.runtime.parallel import progress
+from zslab.runtime.secrets import redact
 
 
 @dataclass(frozen=True)

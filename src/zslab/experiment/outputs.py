@@ -16,7 +16,7 @@ from zslab.evaluate.ranking import Ranking
 from zslab.experiment.locations import CONFIG, WINNERS
 from zslab.experiment.monitor import Monitor
 from zslab.experiment.plan import Job
-from zslab.runtime.arrays import Array, Floats, Indices
+from zslab.runtime.arrays import Floats, Indices
 from zslab.runtime.files import atomic, write_json, write_table, write_text
 
 METRICS = "metrics.json"
@@ -118,6 +118,6 @@ def write_monitored(job: Job, monitor: Monitor) -> list[Path]:
     return [job.folder / CURVES]
 
 
-def _write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
+def _write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
     with atomic(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, allow_pickle=False, **arrays)
+        np.savez(file, **arrays)

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import yaml
 from hydra import version
 from hydra._internal.callbacks import Callbacks
 from hydra._internal.config_loader_impl import ConfigLoaderImpl, get_overrides_dirname
@@ -17,7 +18,6 @@ from hydra.core.config_loader import ConfigLoader
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, OverrideType, Quote, QuotedString
 from hydra.core.plugins import Plugins
 from hydra.core.utils import JobRuntime, setup_globals
 from hydra.errors import HydraException, MissingConfigException
@@ -26,9 +26,18 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from zslab.experiment.locations import CONF
+from zslab.experiment.overrides import (
+    NO_SIDE,
+    bare,
+    normalised,
+    parse,
+    quoted,
+    sets_a_scalar,
+    without_nulls,
+)
 from zslab.experiment.schema import JobConfig, job_config
-from zslab.experiment.secrets import conceal
 from zslab.runtime.errors import UserError
+from zslab.runtime.secrets import conceal
 
 _GROUPS = ("dataset", "protocol", "embedder", "side", "model", "experiment")
 
@@ -68,10 +77,13 @@ class Plan:
             task_function=lambda _: work(HydraConfig.get().job.num),
             config=self.master,
         )
+        # A worker composes again, and submitit saves that: it must not find a file's password.
+        uri = self.jobs[0].config.tracking.uri
         overrides = [
             [
-                *_without_nulls(job.overrides),
-                f"hydra.sweep.subdir={_quoted(job.folder.relative_to(self.folder))}",
+                *without_nulls(job.overrides),
+                f"++tracking.uri={quoted(uri) if uri else 'null'}",
+                f"hydra.sweep.subdir={quoted(job.folder.relative_to(self.folder))}",
             ]
             for job in leaders
         ]
@@ -86,25 +98,40 @@ def plan(arguments: Sequence[str], multirun: bool = False, config_dir: Path | No
     """Compose and check every job. Nothing is read, run or written."""
     loader = config_loader(config_dir)
     with explained():
-        lines = [_normalised(conceal(argument), loader) for argument in arguments]
-        master = loader.load_configuration("config", _without_nulls(lines), RunMode.MULTIRUN)
+        lines = [normalised(conceal(argument), loader) for argument in arguments]
+        master = loader.load_configuration("config", without_nulls(lines), RunMode.MULTIRUN)
+        _make_current(master)
         if uri := OmegaConf.select(master, "tracking.uri"):
             master.tracking.uri = conceal(str(uri))
         is_sweep = multirun or master.hydra.mode == RunMode.MULTIRUN
         preset = [f"{key}={value}" for key, value in (master.hydra.sweeper.params or {}).items()]
-        task = [*(_normalised(line, loader) for line in preset), *master.hydra.overrides.task]
+        task = [*(normalised(line, loader) for line in preset), *master.hydra.overrides.task]
         parsed = OverridesParser.create(loader).parse_overrides(task)
         swept = [override for override in parsed if override.is_sweep_override()]
         if swept and not is_sweep:
-            raise UserError(f"{_bare(swept[0].input_line)} is a sweep: use `zslab run -m`.")
+            raise UserError(f"{bare(swept[0].input_line)} is a sweep: use `zslab run -m`.")
+        if any(override.key_or_group == "sweep" for override in swept):
+            raise UserError("Give one sweep= at a time.")
         [grid] = BasicSweeper.split_arguments(parsed, None)
         if not grid:
             raise UserError("A swept range is empty, so there are no jobs.")
         folder = Path(master.hydra.sweep.dir if is_sweep else master.hydra.run.dir).absolute()
         jobs = list(_jobs(grid, master, loader, folder, is_sweep))
-    if len({job.folder for job in jobs}) < len(jobs):
+    planned = Plan(jobs, folder, is_sweep, master, loader)
+    _check(planned)
+    return planned
+
+
+def _check(plan: Plan) -> None:
+    """Refuse what Hydra allows, but one command's jobs cannot do."""
+    if len({job.folder for job in plan.jobs}) < len(plan.jobs):
         raise UserError("hydra.sweep.subdir gives two jobs one folder. Put ${hydra.job.num} in it.")
-    return Plan(jobs, folder, is_sweep, master, loader)
+    if not all(job.folder.is_relative_to(plan.folder) for job in plan.jobs):
+        raise UserError("hydra.sweep.subdir must be a relative path. Set hydra.sweep.dir instead.")
+    if len({job.config.tracking.uri for job in plan.jobs}) > 1:
+        raise UserError("A sweep is logged to one store: give one tracking.uri.")
+    if plan.is_sweep and plan.master.hydra.job.chdir:
+        raise UserError("Jobs share the current folder's cache and store: unset hydra.job.chdir.")
 
 
 def config_loader(config_dir: Path | None = None) -> ConfigLoader:
@@ -137,6 +164,8 @@ def explained() -> Iterator[None]:
         extras = " joblib and submitit_* come with the extras joblib and slurm."
         hint = extras if group == "hydra/launcher" else ""
         raise UserError(f"There is no {group}={name}. Allowed: {options}.{hint}") from None
+    except yaml.YAMLError as error:
+        raise UserError(f"A config is not valid YAML: {' '.join(str(error).split())}") from None
     except (HydraException, OmegaConfBaseException, ValueError) as error:
         raise UserError(" ".join(str(error).split("\n\n")[0].splitlines()[:2])) from None
 
@@ -145,27 +174,33 @@ def _jobs(
     grid: list[list[str]], master: DictConfig, loader: ConfigLoader, folder: Path, is_sweep: bool
 ) -> Iterator[Job]:
     """Composing takes a tenth of a second, so jobs that differ only in values share one."""
-    compose = cache(lambda structure: loader.load_sweep_config(master, _without_nulls(structure)))
+    compose = cache(lambda structure: loader.load_sweep_config(master, without_nulls(structure)))
     columns = [len(set(column)) > 1 for column in zip(*grid, strict=True)]
     for number, lines in enumerate(grid):
-        overrides = [_parse(line) for line in lines]
-        structure = [line for line in lines if not _sets_a_scalar(_parse(line))]
+        overrides = [parse(line) for line in lines]
+        structure = [line for line in lines if not sets_a_scalar(parse(line))]
         composed = compose(tuple(structure))
-        for override in filter(_sets_a_scalar, overrides):
+        for override in filter(sets_a_scalar, overrides):
             OmegaConf.update(composed, override.key_or_group, override.value(), force_add=True)
         naming = composed.hydra.job.config.override_dirname
         composed.hydra.job.id = composed.hydra.job.num = number
         composed.hydra.job.override_dirname = get_overrides_dirname(
-            [_parse(_bare(line)) for line in lines],
+            [parse(bare(line)) for line in lines],
             naming.exclude_keys,
             naming.item_sep,
             naming.kv_sep,
         )
+        _make_current(composed)
+        own_folder = folder / str(composed.hydra.sweep.subdir) if is_sweep else folder
+        composed.hydra.runtime.output_dir = str(own_folder)
         resolved = {str(key): _plain(composed[key]) for key in composed if key != "hydra"}
-        if isinstance(resolved["tracking"], dict):
-            resolved["tracking"]["uri"] = OmegaConf.select(master, "tracking.uri")
-        chosen = composed.hydra.runtime.choices
-        varied = [_bare(line) for line, varies in zip(lines, columns, strict=True) if varies]
+        if isinstance(tracking := resolved.get("tracking"), dict) and tracking.get("uri"):
+            tracking["uri"] = conceal(str(tracking["uri"]))
+        chosen = dict(composed.hydra.runtime.choices)
+        if NO_SIDE in lines:  # an experiment may have chosen one
+            resolved.pop("side", None)
+            chosen.pop("side", None)
+        varied = [bare(line) for line, varies in zip(lines, columns, strict=True) if varies]
         yield Job(
             number,
             job_config(resolved),
@@ -173,49 +208,17 @@ def _jobs(
             {group: chosen[group] for group in _GROUPS if chosen.get(group)},
             lines,
             dict(line.split("=", 1) for line in varied),
-            folder / str(composed.hydra.sweep.subdir) if is_sweep else folder,
+            own_folder,
             "val" if is_sweep else "test",
         )
 
 
-def _normalised(line: str, loader: ConfigLoader) -> str:
-    """Quote a value that Hydra's grammar refuses, and leave unknown keys to the schema."""
-    key, equals, value = line.partition("=")
-    try:
-        override = OverridesParser.create(loader).parse_override(line)
-    except HydraException:
-        if not (equals and key.isascii()):
-            raise UserError(f"Write {line} as KEY=VALUE in ASCII, like model.kappa0=1.") from None
-        override = _parse(line := f"{key}={_quoted(value)}")
-    if override.type == OverrideType.DEL or override.is_hydra_override():
-        return line
-    is_group = "." not in override.key_or_group and loader.get_group_options(override.key_or_group)
-    return line.lstrip("+") if is_group else "++" + line.lstrip("+")
-
-
-def _without_nulls(lines: Sequence[str]) -> list[str]:
-    """Hydra cannot be told `side=null`, though that is the default."""
-    return [line for line in lines if line not in ("side=null", "experiment=null", "sweep=null")]
-
-
-@cache
-def _parse(line: str) -> Override:
-    return OverridesParser.create().parse_override(line)
-
-
-def _sets_a_scalar(override: Override) -> bool:
-    return override.is_force_add() and not isinstance(override.value(), dict | list)
+def _make_current(config: Any) -> None:
+    """What ${hydra:…} reads. Hydra's own `set_config` would freeze a config that jobs share."""
+    HydraConfig.instance().cfg = config
 
 
 def _plain(node: Any) -> Any:
     if OmegaConf.is_config(node):
         return OmegaConf.to_container(node, resolve=True, throw_on_missing=True)
     return node
-
-
-def _bare(line: str | None) -> str:
-    return str(line).removeprefix("++")
-
-
-def _quoted(value: object) -> str:
-    return QuotedString(str(value), Quote.single).with_quotes()

@@ -27,7 +27,7 @@ class TrainerConfig(Settings):
         import torch
 
         index = 0 if self.devices == 1 else self.devices[0]
-        if index < torch.cuda.device_count():
+        if torch.cuda.is_available() and index < torch.cuda.device_count():
             return f"cuda:{index}"
         if self.accelerator == "gpu":
             raise UserError(f"torch finds no CUDA device {index}. Use trainer.accelerator=cpu.")

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -10,14 +11,15 @@ from typing import TYPE_CHECKING
 from filelock import FileLock
 
 from zslab.experiment.locations import OUTPUTS
-from zslab.experiment.secrets import reveal
 from zslab.runtime.errors import UserError
 from zslab.runtime.files import atomic
+from zslab.runtime.secrets import reveal
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 _SQLITE = "sqlite:///"
+_DATABASE = "mlflow.db"
 # MLflow reads these as it is imported.
 _ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -38,9 +40,14 @@ def load_mlflow() -> None:
 
 def store_uri(uri: str | None) -> str:
     """The URI in full, so that workers in other folders find the same store."""
-    uri = uri or f"{_SQLITE}{OUTPUTS}/mlflow.db"
+    uri = uri or f"{_SQLITE}{OUTPUTS / _DATABASE}"
     if uri.startswith(_SQLITE):
-        return f"{_SQLITE}{Path(uri.removeprefix(_SQLITE)).expanduser().absolute()}"
+        path = _database(uri).expanduser().absolute()
+        if re.search(r"\?|%[\da-fA-F]{2}", str(Path.cwd())) and path.is_relative_to(Path.cwd()):
+            raise UserError(
+                f"MLflow misreads the ? or % in {path}. Rename that folder, or set tracking.uri."
+            )
+        return "".join((_SQLITE, str(path), *uri.partition("?")[1:]))
     if "://" not in uri and uri != "databricks":
         raise UserError(f"tracking.uri={uri} must be a URI, like sqlite:///runs.db or http://host.")
     return uri
@@ -62,7 +69,7 @@ def open_store(uri: str) -> "MlflowClient":
 def create_database(uri: str) -> None:
     """Two processes that create one database corrupt it, and so does one that is killed."""
     if uri.startswith(_SQLITE):
-        path = Path(uri.removeprefix(_SQLITE))
+        path = _database(uri)
         with _lock(uri):
             if not path.exists():
                 with atomic(path) as scratch:
@@ -70,22 +77,32 @@ def create_database(uri: str) -> None:
 
 
 def experiment_id(uri: str, name: str) -> str:
-    """Find or create the experiment. One deleted in the dashboard stays deleted."""
+    """Find or create the experiment. One deleted in the dashboard stays deleted.
+
+    MLflow keeps the place of an experiment's artifacts in full, so a folder that was moved or
+    copied starts another, and writes nothing where it came from.
+    """
     client = client_for(uri)
     served = uri.startswith(("http", "databricks"))
+    artifacts = (OUTPUTS.absolute() / "artifacts").as_uri()
+    is_own = uri == f"{_SQLITE}{OUTPUTS.absolute() / _DATABASE}"
     with _lock(uri):
         title, attempt = name, 1
         while found := client.get_experiment_by_name(title):
-            if found.lifecycle_stage == "active":
+            has_moved = is_own and not found.artifact_location.startswith(artifacts)
+            if found.lifecycle_stage == "active" and not has_moved:
                 return found.experiment_id
             attempt += 1
             title = f"{name} ({attempt})"
-        artifacts = None if served else (OUTPUTS.absolute() / "artifacts").as_uri()
         kind = {"mlflow.experimentKind": "custom_model_development"}  # opens on runs, not traces
-        return client.create_experiment(title, artifacts, kind)
+        return client.create_experiment(title, None if served else artifacts, kind)
+
+
+def _database(uri: str) -> Path:
+    return Path(uri.removeprefix(_SQLITE).partition("?")[0])
 
 
 def _lock(uri: str) -> FileLock:
-    path = Path(uri.removeprefix(_SQLITE)) if uri.startswith(_SQLITE) else OUTPUTS / "store"
+    path = _database(uri) if uri.startswith(_SQLITE) else OUTPUTS / "store"
     path.parent.mkdir(parents=True, exist_ok=True)
     return FileLock(path.with_name(f".{path.name}.lock"))

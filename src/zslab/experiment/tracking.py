@@ -11,10 +11,10 @@ from filelock import FileLock, Timeout
 
 from zslab.experiment.clerk import delegated
 from zslab.experiment.locations import OUTPUTS
-from zslab.experiment.secrets import redact
 from zslab.experiment.store import client_for, experiment_id, open_store
 from zslab.runtime.digest import digest
 from zslab.runtime.errors import UserError
+from zslab.runtime.secrets import redact
 
 Point = tuple[str, float, int]  # a metric's name, value and step
 
@@ -96,11 +96,8 @@ class Tracker:
 @contextmanager
 def tracking(uri: str, experiment: str) -> Iterator[Tracker]:
     """Hold a lock while the command lives: a free lock marks runs that were left behind."""
-    try:
+    with opening(uri):
         tracker = Tracker(uri, _open(uri, experiment), uuid.uuid4().hex)
-    except Exception as error:  # whatever the store's driver raises
-        reason = redact(str(error)).splitlines()[0][:300]
-        raise UserError(f"Cannot open the MLflow store {uri}: {reason}") from None
     marker = _markers(uri) / f"{tracker.experiment}-{tracker.owner}"
     with FileLock(marker.with_suffix(".lock")):
         marker.touch()
@@ -111,6 +108,15 @@ def tracking(uri: str, experiment: str) -> Iterator[Tracker]:
                 _close(uri, marker, "FAILED" if isinstance(error, Exception) else "KILLED")
             raise
         _close(uri, marker, "FAILED")
+
+
+@contextmanager
+def opening(uri: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # whatever the store's driver raises
+        reason = redact(str(error)).partition("\n")[0][:300]
+        raise UserError(f"Cannot open the MLflow store {uri}: {reason}") from None
 
 
 def close_abandoned(uri: str) -> None:

@@ -89,6 +89,8 @@ def context_of(job: Job, observer: Observer | None = None) -> Context:
     device = job.config.trainer.device()
     kind, _, index = device.partition(":")
     trainer: dict[str, Any] = {"accelerator": kind, "devices": [int(index)] if index else 1}
+    if kind == "cuda":
+        trainer["deterministic"] = "warn"  # cuDNN's fastest kernels do not repeat
     checkpoints = (folder := job.config.trainer.checkpoints) and folder.expanduser().absolute()
     cache = job.config.cache.open()
     return Context(job.config.seed, device, trainer, cache, checkpoints, observer or Observer())

@@ -1,18 +1,15 @@
 """A fitted library, which names queries."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from zslab.data.formats.arrays import as_names, as_vectors, read_numpy
-from zslab.data.formats.sequences import checked_read, read_queries
 from zslab.data.sources.images import list_images
 from zslab.embed.barcodes.alignment import Window
 from zslab.embed.barcodes.bases import MISSING
@@ -21,6 +18,7 @@ from zslab.identify import folder
 from zslab.identify.answers import VERDICTS, Answer, phrase
 from zslab.identify.coding import has_stop
 from zslab.identify.grouping import Grouping
+from zslab.identify.queries import BATCH_READS, Queries, read_batches
 from zslab.identify.report import Report
 from zslab.models.hybrid.model import Fitted
 from zslab.runtime.arrays import Array, Floats, chunks, texts
@@ -28,12 +26,7 @@ from zslab.runtime.errors import UserError
 from zslab.runtime.files import write_table
 from zslab.runtime.parallel import cores, progress, thread_map
 
-# A file, features, or reads: bare, as (id, read) pairs, a mapping, a frame or SeqRecords.
-Queries = str | PathLike[str] | Iterable[Any]
-
 _LEAST_SITES = 60
-_BATCH_READS = 2048
-_BATCH_BASES = 1 << 22
 
 
 def least_sites(window: Window) -> int:
@@ -104,14 +97,14 @@ class Identifier:
         if not 0 < share < 1:
             raise UserError(f"The novel share must lie between 0 and 1, such as 0.4, not {share}.")
         if isinstance(self.reader, Window):
-            window, batches = self.reader, _batches(queries)
+            window, batches = self.reader, read_batches(queries)
             # A batch to each core, so that one's bookkeeping overlaps another's arithmetic.
             while several := list(islice(batches, 2 * cores())):
                 for answers in thread_map(lambda b: [*self._of_reads(window, *b, share)], several):
                     yield from answers
             return
         ids, vectors = self._vectors(queries)
-        for rows in chunks(len(ids), _BATCH_READS):
+        for rows in chunks(len(ids), BATCH_READS):
             for name, vector, answer in zip(
                 ids[rows], vectors[rows], self._phrase(vectors[rows], share), strict=True
             ):
@@ -167,35 +160,3 @@ class Identifier:
 def load(path: str | PathLike[str]) -> Identifier:
     """Open a model that `zslab fit` or `Identifier.save` wrote."""
     return folder.load(Path(path), Identifier)
-
-
-def _named_reads(queries: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(queries, str) and re.fullmatch(r"[A-Za-z-]{40,}", queries):
-        queries = [queries]  # a read, not the name of a file
-    if isinstance(queries, str | PathLike):
-        yield from read_queries(Path(queries))
-        return
-    if hasattr(queries, "columns"):
-        frame = queries.rename(columns=lambda name: str(name).lower())
-        if "sequence" not in frame:
-            raise UserError("A frame of queries needs a column named sequence.")
-        queries = zip(frame.get("id", frame.index), frame["sequence"], strict=True)
-    for number, item in enumerate(queries.items() if hasattr(queries, "items") else queries, 1):
-        if hasattr(item, "seq"):
-            item = (item.id, item.seq)
-        name, read = item if isinstance(item, tuple | list | np.ndarray) else (number, item)
-        yield str(name), checked_read(str(read), f"query {name}")
-
-
-def _batches(queries: Queries) -> Iterator[tuple[list[str], Array]]:
-    pairs = _named_reads(queries)
-    while True:
-        ids, reads, bases = [], [], 0
-        for name, read in islice(pairs, _BATCH_READS):
-            ids.append(name)
-            reads.append(read)
-            if (bases := bases + len(read)) > _BATCH_BASES:
-                break
-        if not ids:
-            return
-        yield ids, texts(reads)

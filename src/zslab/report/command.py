@@ -9,11 +9,11 @@ from tabulate import tabulate
 from zslab.experiment.clerk import clerk
 from zslab.experiment.locations import OUTPUTS
 from zslab.experiment.plan import plan
-from zslab.experiment.secrets import conceal
 from zslab.report.rebuild import Rebuilder
 from zslab.report.render import markdown, write_all
 from zslab.report.table import read_table, table_files
 from zslab.runtime.errors import UserError
+from zslab.runtime.secrets import conceal
 
 _ADVICE = """
 `zslab reproduce NAME` rebuilds one, and `zslab reproduce all` every one. Missing data is

@@ -27,6 +27,8 @@ class Backend:
         return cls(np if device == "cpu" else import_module("torch"), device, precision)
 
     def floats(self, array: Tensor, precision: str | None = None) -> Tensor:
+        if self.xp is not np and isinstance(array, np.ndarray):
+            array = np.require(array, None, ["C", "W"])  # torch takes none reversed or read-only
         dtype = getattr(self.xp, precision or self.precision)
         return self.xp.asarray(array, dtype=dtype, device=self.device)
 

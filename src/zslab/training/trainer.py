@@ -1,6 +1,7 @@
 """A quiet Lightning Trainer on the job's device."""
 
 import logging
+import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -31,6 +32,7 @@ def trainer_for(context: Context, **options: Any) -> Iterator[Trainer]:
         "enable_checkpointing": False,
         "enable_progress_bar": False,
         "enable_model_summary": False,
+        "default_root_dir": os.devnull,  # under Slurm it resumes from any hpc_ckpt_* found there
         "plugins": [LightningEnvironment()],  # a job is one process, even in a Slurm allocation
     }
     with warnings.catch_warnings():

@@ -85,7 +85,8 @@ def as_names(values: Any, count: int | None, place: str) -> Array:
     if count is not None and len(items) != count:
         raise UserError(f"{place} has {len(items):,} entries, where {count:,} are needed.")
     names = (item.decode(errors="replace") if isinstance(item, bytes) else item for item in items)
-    return texts(str(name).strip() for name in names)
+    # MATLAB's empty text is an empty array.
+    return texts(str(name).strip() if np.size(name) else "" for name in names)
 
 
 def _matlab_shapes(path: Path, names: Sequence[str]) -> list[tuple[int, ...]]:

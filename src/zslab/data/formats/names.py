@@ -7,12 +7,13 @@ from functools import lru_cache
 from zslab.data.formats.tables import is_blank
 
 _UNNAMED = re.compile(
-    r"un(known|classified|identified|cultured|assigned|determined)|incertae|indet\b|bold:|not? ",
+    r"un(known|classified|identified|cultured|assigned|determined)|incertae|indet\b|bold:|not? "
+    r"|synthetic",
     re.I,
 )
 _OPEN = re.compile(
-    r"(spp?|spec|species|cf|aff|nr|near|gen|n|x|bin|bacterium|environmental|endo(symbiont|phyte))"
-    r"(\.|$)|.*\?",
+    r"(spp?|spec|species|cf|aff|nr|pr|near|gen|n|x|bin|bacterium|environmental"
+    r"|endo(symbiont|phyte))(\.|$)|.*\?",
     re.I,
 )
 _GROUP = re.compile(r"(complex|group|grp?|agg|x|cf|aff|\?)\.?", re.I)

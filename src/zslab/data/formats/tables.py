@@ -4,18 +4,19 @@ import csv
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from zslab.data.formats import limits
 from zslab.data.formats.text import inspect, open_text, readable
 from zslab.data.formats.workbooks import is_workbook, read_sheets
-from zslab.runtime.errors import UserError
+from zslab.runtime.errors import UserError, some
 
 Row = tuple[int, list[str]]  # its line number, and its cells
 
 _SEPARATORS = "\t,;|"
 _LEADING_ROWS = 50  # where a header is looked for
+_LEFT_OPEN = re.compile(r'"([^"]|"")*')
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "none", "null", "-"}
 
 csv.field_size_limit(2 * limits.LINE_BYTES)
@@ -33,13 +34,15 @@ def plain(name: str) -> str:
 def read_rows(
     path: Path, is_telling: Callable[[list[str]], bool], head: str = ""
 ) -> Iterator[Row] | None:
-    """All rows, under the first separator or sheet that gives a telling row near the top.
+    """All rows, under the first separator or in the one sheet that gives a telling row.
 
     `head` is what `inspect` returned, if the caller has been through the file already.
     """
     if is_workbook(path):
-        sheets = (enumerate(rows, 1) for rows in read_sheets(path) if any(map(is_telling, rows)))
-        return next(sheets, None)
+        sheets = {name: rows for name, rows in read_sheets(path) if any(map(is_telling, rows))}
+        if len(sheets) > 1:
+            raise UserError(f"{path} has such a table in each of {some(sheets)}. Keep one sheet.")
+        return next((enumerate(rows, 1) for rows in sheets.values()), None)
     head = head or inspect(path)
     for line in head.splitlines()[:_LEADING_ROWS]:
         for separator in _SEPARATORS:
@@ -80,7 +83,7 @@ def read_records(
             and [plain(cell) for cell in header].count(plain(header[place])) > 1
         ):
             raise UserError(f"{path} has two columns named {header[place]}: keep one for {field}.")
-    for line, cells in rows:
+    for line, cells in _without_row_numbers(rows, len(header)):
         if any(cell.strip() for cell in cells[len(header) :]):
             raise UserError(
                 f"{path}, line {line}: {len(cells)} cells under {len(header)} column names. "
@@ -90,6 +93,14 @@ def read_records(
             cells += [""] * (len(header) - len(cells))
             where = f"line {line}"
             yield line, {k: readable(cells[at].strip(), path, where) for k, at in places.items()}
+
+
+def _without_row_numbers(rows: Iterator[Row], width: int) -> Iterator[Row]:
+    """R's `write.table` numbers the rows, in a column that its header lacks."""
+    leading = list(islice(rows, _LEADING_ROWS))
+    is_numbered = all(len(c) == width + 1 and c[0].isdecimal() and c[-1] for _, c in leading)
+    skipped = int(is_numbered and len(leading) > 1)
+    return ((line, cells[skipped:]) for line, cells in chain(leading, rows))
 
 
 def _text_rows(path: Path, separator: str, telling_line: str, head: str) -> Iterator[Row]:
@@ -107,13 +118,25 @@ def _text_rows(path: Path, separator: str, telling_line: str, head: str) -> Iter
         )
         start = 1
         try:
-            for cells in reader:
+            for cells in _unquoted(reader, telling_line.count("\t") + 1) if is_bold else reader:
                 if reader.line_num > start and any(_holds_rows(c, separator, cells) for c in cells):
                     raise csv.Error(f"a quoted cell runs over the rows to line {reader.line_num}")
                 yield start, cells
                 start = reader.line_num + 1
         except csv.Error as error:
             raise UserError(f"{path}, line {start}: {error}. Is a quote left open?") from None
+
+
+def _unquoted(rows: Iterator[list[str]], width: int) -> Iterator[list[str]]:
+    """A spreadsheet that saves BOLD's table again quotes some cells, which may span lines."""
+    for cells in rows:
+        while 0 < len(cells) < width and _LEFT_OPEN.fullmatch(cells[-1]):
+            if (rest := next(rows, None)) is None:
+                break
+            cells[-1:] = ["\n".join([cells[-1], *rest[:1]]), *rest[1:]]
+        yield [
+            c[1:-1].replace('""', '"') if len(c) > 1 and c[0] == c[-1] == '"' else c for c in cells
+        ]
 
 
 def _holds_rows(cell: str, separator: str, cells: list[str]) -> bool:

@@ -15,17 +15,19 @@ def is_workbook(path: Path) -> bool:
     return path.suffix.lower() in (".xlsx", ".xlsm")
 
 
-def read_sheets(path: Path) -> Iterator[list[list[str]]]:
-    from python_calamine import CalamineWorkbook
+def read_sheets(path: Path) -> Iterator[tuple[str, list[list[str]]]]:
+    """The name and rows of each sheet that is not hidden."""
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     limits.check_archive(path, "an Excel workbook")
     try:
         _check_extents(path)
         with CalamineWorkbook.from_path(path) as workbook:
-            for name in workbook.sheet_names:
+            shown = (s for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
+            for name in [sheet.name for sheet in shown]:
                 sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
                 rows = sheet.to_python(skip_empty_area=False)
-                yield [[_cell_text(cell) for cell in row] for row in rows]
+                yield name, [[_cell_text(cell) for cell in row] for row in rows]
     except UserError:
         raise
     except Exception as error:  # calamine, zipfile and zlib each have their own

@@ -6,6 +6,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from zslab.runtime.errors import UserError
+from zslab.runtime.secrets import reveal
 
 
 def download_folder(name: str) -> Path:
@@ -25,9 +26,12 @@ def fetch(url: str, target: Path, sha256: str | None, remedy: str) -> Path:
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(target.parent / ".lock"):
-            pooch.retrieve(url, sha256, target.name, target.parent, downloader=downloader)
+            pooch.retrieve(reveal(url), sha256, target.name, target.parent, downloader=downloader)
     except OSError as error:  # all the errors of requests, some of which are ValueErrors too
         raise UserError(f"Cannot download {url} ({type(error).__name__}). {remedy}") from None
     except ValueError:
         raise UserError(f"{url} does not have the expected checksum, {sha256}. {remedy}") from None
+    target.chmod(
+        target.parent.stat().st_mode & 0o666
+    )  # pooch's is private, even in a shared folder
     return target

@@ -1,9 +1,10 @@
 """AwA, CUB and SUN as Xian et al. release them: ResNet-101 features, attributes and splits."""
 
 import shutil
+import zlib
 from pathlib import Path
 from typing import Literal
-from zipfile import ZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
@@ -73,15 +74,20 @@ class Xlsa17(Source):
         url = f"{self.url.rstrip('/')}/{name}.zip"
         remedy = f"Fetch it yourself and put it, zipped or not, in {self.folder}."
         path = fetch(url, self.folder / f"{name}.zip", None, remedy)  # no checksum is published
-        limits.check_archive(path, "a zip archive")
-        wanted = (_FEATURES, _SPLITS, _VALIDATION)
+        try:
+            limits.check_archive(path, "a zip archive")
+            self._unpack(path, self.folder / name / self.subfolder)
+        except (UserError, BadZipFile, zlib.error) as error:
+            reason = str(error).rstrip(".")
+            raise UserError(f"{reason}. Delete {path}, and it is downloaded again.") from None
+
+    def _unpack(self, path: Path, folder: Path) -> None:
         with ZipFile(path) as archive:
-            for file in wanted:
+            for file in (_FEATURES, _SPLITS, _VALIDATION):
                 # Members go to names of our own making, so none can lie outside the folder.
                 for member in archive.namelist():
                     if member.endswith(f"/{self.subfolder}/{file}"):
-                        target = self.folder / name / self.subfolder / file
-                        with atomic(target) as scratch, scratch.open("wb") as copy:
+                        with atomic(folder / file) as scratch, scratch.open("wb") as copy:
                             shutil.copyfileobj(archive.open(member), copy)
 
     def _read(self, features_path: Path, path: Path) -> Dataset:

@@ -1,4 +1,4 @@
-"""Keeping a tracking URI's passwords out of everything that is shown or saved."""
+"""Keeping URIs' passwords out of everything that is shown or saved."""
 
 import json
 import os
@@ -13,7 +13,7 @@ _PASSWORD = re.compile(
     re.IGNORECASE,
 )
 _MASK = "***"
-_VARIABLE = "ZSLAB_TRACKING_PASSWORDS"  # workers inherit it, and no file holds it
+_VARIABLE = "ZSLAB_PASSWORDS"  # workers inherit it, and no file holds it
 
 
 def redact(text: str) -> str:
@@ -22,16 +22,25 @@ def redact(text: str) -> str:
 
 def conceal(text: str) -> str:
     """Redact, and remember the passwords for `reveal`. An interpolation is left to resolve."""
-    passwords = [found[0].removeprefix(_lead(found)) for found in _PASSWORD.finditer(text)]
-    if not passwords or any(word == _MASK or "${" in word for word in passwords):
+    passwords = {_owner(found): found[0] for found in _PASSWORD.finditer(text)}
+    if redact(text) == text or any("${" in word for word in passwords.values()):
         return text
-    os.environ[_VARIABLE] = json.dumps(passwords)
+    os.environ[_VARIABLE] = json.dumps(_remembered() | passwords)
     return redact(text)
 
 
 def reveal(uri: str) -> str:
-    passwords = iter(json.loads(os.environ.get(_VARIABLE, "[]")))
-    return _PASSWORD.sub(lambda found: _lead(found) + next(passwords, ""), uri)
+    return _PASSWORD.sub(lambda found: _remembered().get(_owner(found), found[0]), uri)
+
+
+def _remembered() -> dict[str, str]:
+    return json.loads(os.environ.get(_VARIABLE, "{}"))
+
+
+def _owner(found: re.Match[str]) -> str:
+    """The user and host, so that no server is sent another's password."""
+    host = re.match(r"(@[\w.:\[\]-]*)?", found.string[found.end() :])
+    return _lead(found) + (host[0] if host else "")
 
 
 def _lead(found: re.Match[str]) -> str:

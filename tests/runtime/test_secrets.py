@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import make_url
 
-from zslab.experiment.secrets import conceal, redact, reveal
+from zslab.runtime.secrets import conceal, redact, reveal
 
 
 @given(st.text("abZ09/:?#&=% +!*", min_size=1).filter(lambda word: word != "***"))
@@ -35,3 +35,9 @@ def test_other_places_for_a_password(uri):
 )
 def test_a_uri_without_one_is_left_as_it_is(uri):
     assert conceal(uri) == reveal(uri) == uri
+
+
+def test_each_server_gets_its_own_password():
+    uris = ["http://me:one@tracker:5000", "http://me:two@mirror/data"]
+    hidden = [conceal(f"key='{uri}'")[5:-1] for uri in uris]
+    assert [reveal(uri) for uri in hidden] == uris
