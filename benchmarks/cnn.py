@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from benchmarks.common import INSECTS, barcodes, job, row, timed
+from benchmarks.common import INSECTS, SEEDS, barcodes, job, row, spread, timed
 from tests.reference import plain_network
 from zslab.data.protocols import OpenSet
 from zslab.embed.barcodes.bases import damage
@@ -61,9 +61,11 @@ def missing():
 
 
 def plain_accuracy():
-    """H at Table 3's setting when the layers run one after another, as plain PyTorch has them"""
-    with patch.object(BarcodeNetwork, "forward", plain_network):
-        row("plain", *harmonic_with_missing(Cnn(), [0], Context()))
+    """H at Table 3's setting over 3 seeds, beside that of the layers run one after another"""
+    for name, forward in (("ours", BarcodeNetwork.forward), ("plain", plain_network)):
+        with patch.object(BarcodeNetwork, "forward", forward):
+            scores = [next(harmonic_with_missing(Cnn(), [0], Context(seed))) for seed in SEEDS]
+        row(name, spread(scores), *scores)
 
 
 def speed():

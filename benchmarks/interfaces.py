@@ -1,11 +1,13 @@
 """Every feature through each interface, on a small and a large input that nothing was tuned on."""
 
+import os
+import re
 import shutil
 import sys
 from pathlib import Path
 
 from benchmarks import peers
-from benchmarks.common import process, row, timed, zslab
+from benchmarks.common import DATA, process, row, timed, zslab
 from tests.support import write_library
 from zslab.experiment.plan import plan
 from zslab.runtime.cache import Cache
@@ -20,10 +22,15 @@ SIZES = {
         "dataset.features=512",
     ],
 }
+TWO_VIEWS = "dataset=simulated embedder@embedder.first=sites"
+PHOTOGRAPHS = {"small": 8, "large": 240}
 FEATURES = (
     *("embedder=sites", "embedder=kmer", "embedder=cnn embedder.epochs=1"),
-    *("embedder=transferred embedder@embedder.first=sites", "model=top_hit"),
-    *("model=wdvsc", "model=ridge", "model=transport"),
+    *(f"experiment=osbc_{name} {TWO_VIEWS}" for name in ("dic", "dil", "dit")),
+    *(f"model={name}" for name in ("top_hit", "consensus", "hybrid")),
+    *(f"model={name}" for name in ("vcl", "cdvsc", "bmvsc", "wdvsc", "dem", "ridge", "transport")),
+    "model=transport protocol=generalized",
+    "experiment=bzsl_attributes dataset=simulated",
 )
 
 
@@ -54,10 +61,12 @@ def start_up():
 
 
 def models():
-    """seconds in Python, as `zslab run`, and as a sweep of one job; small, then large"""
+    """seconds in Python, as `zslab run`, and as a sweep of one job; ZSLAB_ONLY picks features"""
     in_python(["model=wdvsc", *SIZES["small"]])  # imports
     fresh("run", *SIZES["small"])  # makes the store
     for feature in FEATURES:
+        if not re.search(os.environ.get("ZSLAB_ONLY", ""), feature):
+            continue
         times = []
         for size in SIZES.values():
             overrides = [*feature.split(), *size]
@@ -66,7 +75,7 @@ def models():
                 fresh("run", *overrides),
                 fresh("run", "-m", *overrides),
             ]
-        row(feature, *times)
+        row(feature.removesuffix(TWO_VIEWS), *times)
 
 
 def commands():
@@ -91,4 +100,20 @@ def commands():
         row(name, *cells)
 
 
-PARTS = (start_up, models, commands)
+def images():
+    """seconds to fit photographs with ResNet-50, in Python and on the command line"""
+    import zslab as package
+
+    backbone, times = "microsoft/resnet-50", []
+    files = sorted(DATA.glob("cub/images/*/*"))
+    for size, count in [("warm", 4), *PHOTOGRAPHS.items()]:
+        for number, file in enumerate(files[:count]):
+            (folder := Path(size, f"Avis {'abcd'[number % 4] * 3}")).mkdir(0o777, True, True)
+            shutil.copy(file, folder)
+        seconds, _ = timed(lambda size=size: package.fit(size, backbone=backbone))
+        if size in PHOTOGRAPHS:
+            times += [seconds, fresh("fit", size, "-o", "model", "--backbone", backbone)]
+    row("fit, photographs", *times)
+
+
+PARTS = (start_up, models, commands, images)

@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.common import row, zslab
-from tests.support import write_library
+from benchmarks.common import process, row
+from tests.support import ZSLAB, write_library
 from zslab.data.sources.simulator import Simulated
 from zslab.runtime.cache import Cache
 
 FACTORS = tuple(map(int, os.environ.get("ZSLAB_FACTORS", "1 3 10").split()))
 TIMED_QUERIES = 39_000  # `identify` streams, so its time for more is scaled from these
+PEER_QUERIES = 2000
 PICTURE = Path(__file__).parents[1] / "multirun_outputs/scale.png"
 
 
@@ -23,8 +24,11 @@ def write_inputs(factor):
     library, queries = np.split(
         np.random.default_rng(0).permutation(len(dataset)), [26_000 * factor]
     )
+    reads = dataset.views["barcodes"]
     write_library(dataset.take(library))
-    peers.write_fasta("queries.fasta", dataset.views["barcodes"][queries[:TIMED_QUERIES]])
+    peers.write_fasta("library.fasta", dict.fromkeys(reads[library]))
+    for name, count in (("one", 1), ("sample", PEER_QUERIES), ("queries", TIMED_QUERIES)):
+        peers.write_fasta(f"{name}.fasta", reads[queries[: min(count, 13_000 * factor)]])
 
     # The unseen classes' rows repeat, to give them all the queries.
     is_unseen, names = dataset.labels % 10 == 0, dataset.classes.names.astype(str)
@@ -42,38 +46,69 @@ def write_inputs(factor):
     Path("unseen.txt").write_text("\n".join(names[::10]))
 
 
+def cost(*command):
+    seconds, gigabytes, done = process(*command, clock="%U %S")
+    done.check_returncode()
+    return seconds, gigabytes
+
+
+def for_all_queries(command, file, count, factor):
+    """A start-up, and then each read at the rate of the `count` in `file`."""
+    start, (seconds, gigabytes) = cost(*command("one.fasta"))[0], cost(*command(file))
+    return start + (seconds - start) * max(1, 13_000 * factor / count), gigabytes
+
+
+def identify_command(queries):
+    return *ZSLAB, "identify", "model", queries, "-o", "answers.tsv"
+
+
 def curves():
     """CPU seconds and peak GB at each factor; also draws multirun_outputs/scale.png"""
-    features = "dataset=features dataset.path=f.npz dataset.unseen_classes=unseen.txt"
+    features = "run cache.dir=null dataset=features dataset.path=f.npz"
+    features += " dataset.unseen_classes=unseen.txt"
     commands = {
         "run, bzsl": "run dataset=barcodes dataset.path=library.tsv cache.dir=null",
-        "run, transport": f"run {features} model=transport cache.dir=null",
+        "run, transport": f"{features} model=transport",
+        "run, wdvsc, 20 steps": f"{features} model=wdvsc model.most_steps=20",
         "fit": "fit library.tsv -o model",
-        "identify": "identify model queries.fasta -o answers.tsv",
     }
-    measured = {name: [] for name in commands}
+    searches = {
+        "identify": (identify_command, "queries.fasta", TIMED_QUERIES),
+        "vsearch": (peers.vsearch_command, "sample.fasta", PEER_QUERIES),
+    }
+    measured = {name: [] for name in commands | searches}
+    cost(*ZSLAB, "run", "model=ridge")  # makes the store
     for factor in FACTORS:
         write_inputs(factor)
-        for name, command in commands.items():
-            seconds, gigabytes = zslab(*command.split(), clock="%U %S")
-            if name == "identify":
-                seconds *= max(1, 13_000 * factor / TIMED_QUERIES)
-            measured[name].append((seconds, gigabytes))
-            row(name, f"{factor}×", *measured[name][-1])
+        for name, values in measured.items():
+            if name in commands:
+                values.append(cost(*ZSLAB, *commands[name].split()))
+            else:
+                values.append(for_all_queries(*searches[name], factor))
+            row(name, f"{factor}×", *values[-1])
     draw(measured)
 
 
 def draw(measured):
     from matplotlib.figure import Figure
 
-    figure = Figure((9, 3.4), layout="constrained")
-    for column, (panel, label) in enumerate(
-        zip(figure.subplots(1, 2), ("CPU seconds", "peak GB"), strict=True)
-    ):
-        for name, values in measured.items():
-            panel.plot(FACTORS, np.transpose(values)[column], "o-", label=name)
-        panel.set(xlabel="times the usual size (simulated data)", ylabel=label, ylim=0)
-    panel.legend()
+    figure, sizes = Figure((10, 4), layout="constrained"), np.array(FACTORS)
+    time, memory = figure.subplots(1, 2)
+    for name, values in measured.items():
+        seconds, gigabytes = np.transpose(values)
+        time.loglog(sizes, seconds, "o-", label=name)
+        memory.plot(sizes, gigabytes, "o-")
+    start = np.median([values[0][0] for values in measured.values()]) / sizes[0] ** np.array([1, 2])
+    time.loglog(sizes, start[0] * sizes, ":", color="0.5", label="∝ specimens")
+    time.loglog(sizes, start[1] * sizes**2, "--", color="0.5", label="∝ queries × classes")
+    time.set(ylabel="CPU seconds")
+    memory.set(ylabel="peak GB", ylim=(0, 8))
+    for panel in (time, memory):
+        panel.set_xlabel("times the usual size (simulated data)")
+        panel.set_xticks(sizes, map(str, sizes))
+        panel.set_xticks([], minor=True)
+    memory.legend(*time.get_legend_handles_labels(), loc="upper left", ncols=2, frameon=False)
+    PICTURE.parent.mkdir(exist_ok=True)
     figure.savefig(PICTURE, dpi=80)
 
 

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from tests.support import mutated, other_strand, random_read
 from zslab import UserError
+from zslab.embed.barcodes import identity
 from zslab.embed.barcodes.identity import References, cluster, compare_pairs, pack
 from zslab.embed.barcodes.window import find_window
 from zslab.runtime.arrays import texts
@@ -89,12 +90,25 @@ def test_both_comparisons_count_as_a_loop_does(seed, length):
         for x, y in zip(first, second, strict=True)
     ]
     shared, mismatches = [len(p) for p in pairs], [sum(a != b for a, b in p) for p in pairs]
-    matches, overlap = References(second).compare(first)
+    [(matches, overlap)] = References(second).compare(first)
     assert (list(np.diag(overlap - matches)), list(np.diag(overlap))) == (mismatches, shared)
     assert [list(counts) for counts in compare_pairs(pack(first), pack(second))] == [
         mismatches,
         shared,
     ]
+
+
+@pytest.mark.parametrize("length", [1023, 1024, 2047, 2048, 5000])
+@pytest.mark.parametrize("count", [1, 6, 7])
+def test_two_queries_share_a_row_exactly_even_at_the_largest_counts(length, count, monkeypatch):
+    monkeypatch.setattr(identity, "_CACHED_PAIRS", 28)
+    random = np.random.default_rng(length)
+    reads = np.tile(random.integers(4, size=length, dtype=np.uint8), (7, 1))
+    reads[2, 0], reads[4], reads[5, ::3] = 3 - reads[2, 0], 3 - reads[4], 4
+    shared = (reads[:count, None] < 4) & (reads < 4)
+    matches, overlap = np.concatenate([*References(reads).compare(reads[:count])], axis=1)
+    assert (overlap == shared.sum(axis=2)).all()
+    assert (matches == (shared & (reads[:count, None] == reads)).sum(axis=2)).all()
 
 
 def test_clusters_hold_the_reads_near_one_leader():

@@ -7,8 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
+from scipy.special import softmax
+from sklearn.datasets import make_blobs
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge as PlainRidge
+from sklearn.metrics import adjusted_rand_score, recall_score
 from sklearn.preprocessing import normalize
 
 from zslab.data.dataset import Holdout
@@ -16,7 +19,8 @@ from zslab.data.protocols import Conventional, Generalized
 from zslab.data.sources.simulator import Simulated
 from zslab.embed.base import Features
 from zslab.evaluate.accuracy import Marker
-from zslab.models.centres import transport
+from zslab.models import calibration
+from zslab.models.centres import clustering, transport
 from zslab.models.centres.ridge import Ridge
 from zslab.models.centres.sinkhorn import sinkhorn
 from zslab.models.centres.space import Problem
@@ -151,6 +155,36 @@ def test_the_tuned_penalty_gives_unseen_classes_their_chance(simulated):
     biased, fair = (marks(Transport(rounds=0, seen_penalty=p), trial) for p in (0, None))
     assert fair["unseen"] > biased["unseen"] + 5
     assert fair["harmonic"] > biased["harmonic"]
+
+
+def test_transport_s_assignment_is_a_softmax_however_it_is_cut(monkeypatch):
+    monkeypatch.setattr(transport, "_HELD_PAIRS", 1)
+    random = np.random.default_rng(0)
+    queries, centres = (normalize(random.normal(size=(n, 6))) for n in (5000, 9))
+    potential, moving = random.normal(size=9), np.arange(9) % 2 == 0
+    shares = softmax(queries @ centres.T / 0.1 + potential, axis=1)
+    sizes, sums = transport._assign(queries, centres, potential, 0.1, moving)
+    np.testing.assert_allclose(sizes, shares.sum(axis=0))
+    np.testing.assert_allclose(sums, (shares.T @ queries)[moving])
+
+
+def test_a_large_trial_is_judged_on_an_even_sample(small, monkeypatch):
+    monkeypatch.setattr(calibration, "_ENOUGH_PAIRS", 1)
+    trial = embedded(small, Conventional())
+    monkeypatch.setattr(calibration, "_ENOUGH_QUERIES", len(trial.truth) // 3)
+    classifier = Ridge().fit(trial.task, Context())
+    predicted = trial.task.candidates[classifier.scores(trial.task.queries).argmax(axis=1)]
+    truth = trial.truth[::3]
+    expected = recall_score(truth, predicted[::3], labels=np.unique(truth), average="macro")
+    assert calibration.merit_of(classifier, trial)[0] == pytest.approx(100 * expected)
+
+
+@pytest.mark.parametrize("method", ["kmeans", "auto"])
+def test_mini_batches_find_plain_clusters(method, monkeypatch):
+    monkeypatch.setattr(clustering, "_MOST_PAIRS", 1)
+    points, truth = make_blobs(600, 20, centers=6, random_state=0)
+    found = clustering.Clustering(method=method).membership(points, 6, Context())
+    assert adjusted_rand_score(truth, found) == 1
 
 
 def test_sun_s_shape_simulated():

@@ -69,13 +69,15 @@ def rehearse(
         queries = np.concatenate(asked)
         if not len(queries):
             continue
+        if len(queries) > _ENOUGH // 2:  # two folds are the least that can check each other
+            queries = np.sort(random.choice(queries, _ENOUGH // 2, replace=False))
         shown = [items[queries]]
         if items.dtype == np.uint8:
             shown.append(_cropped(items[queries], random))
         parts.append(build(np.concatenate(train)).evidence(np.concatenate(shown)))
         for whole in (True, False)[: len(shown)]:
             labels.append(np.broadcast_arrays(kind[unit[queries]], unit[queries], fold, whole))
-        if sum(len(part.coverage) for part in parts) > 2 * _ENOUGH and len(parts) > 1:
+        if sum(len(part.coverage) for part in parts) >= 2 * _ENOUGH and len(parts) > 1:
             break
     if not parts:
         return None

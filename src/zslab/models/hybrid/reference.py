@@ -105,21 +105,24 @@ class Reference:
         found, query = hits.unit >= 0, np.arange(len(items))[:, None]
 
         top = of_groups.max(axis=1, keepdims=True)
-        scores = np.zeros((*of_groups.shape, 4), np.float32)
-        scores[..., 0] = of_groups - top
-        coverage = np.ones(len(items))
-        if self.substitution:
-            coverage = (items < MISSING).mean(axis=1)
-            scores[..., 1], scores[..., 2] = self.substitution.scores(items)
-            scores[..., 3] = self.substitution.crowding * coverage[:, None]
-            scores[..., 1:] /= items.shape[1]
         nearest = np.ones(of_groups.shape)
         np.minimum.at(nearest, (query, self.group_of_unit[hits.unit]), hits.distance)
-        rank = -scores[..., 1 if self.substitution else 0]
+        furthest = hits.distance.max(axis=1, keepdims=True, where=found, initial=0.01)
+
+        merit = self.substitution.by_best_unit(items) if self.substitution else of_groups
+        rank = -merit
         rank[query[:, 0], nearest.argmin(axis=1)] = -np.inf  # the nearest read's group always runs
         kept = min(GROUPS, len(self.groups))
         group = np.sort(np.argpartition(rank, kept - 1)[:, :kept])[:, np.arange(GROUPS) % kept]
-        furthest = hits.distance.max(axis=1, keepdims=True, where=found, initial=0.01)
+
+        coverage, scores = np.ones(len(items)), np.zeros((*group.shape, 4), np.float32)
+        scores[..., 0] = of_groups[query, group] - top
+        if self.substitution:
+            coverage = (items < MISSING).mean(axis=1)
+            scores[..., 1] = merit[query, group]
+            scores[..., 2] = self.substitution.by_mixture(items, group)
+            scores[..., 3] = self.substitution.crowding[group] * coverage[:, None]
+            scores[..., 1:] /= items.shape[1]
 
         return Evidence(
             coverage,
@@ -135,7 +138,7 @@ class Reference:
             np.where(np.arange(GROUPS) < len(self.groups), self.groups[group], -1),
             np.minimum(nearest[query, group], furthest),
             np.bincount(self.group_of_unit)[group],
-            scores[query, group],
+            scores,
         )
 
     @cached_property

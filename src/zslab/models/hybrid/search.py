@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import starmap
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from zslab.runtime.arrays import (
     Array,
     Floats,
     Indices,
+    Mask,
     chunks,
     rows_by_label,
     run_starts,
@@ -68,23 +70,12 @@ class Index:
 
     def search(self, sites: Array, skip: Indices | None = None) -> Hits:
         """`skip` gives, for each query, a reference to pass over: itself."""
-        matches, shared = self.centres.compare(sites)
-        rough = distance(shared - matches, shared)
-        # A consensus that shares few sites is near by chance: let it set no bar for the others.
-        sure = np.where(2 * shared >= shared.max(axis=1, keepdims=True), rough, 1)
-        least = min(_LEAST_BRANCHES, len(self.unit)) - 1
-        bar = np.maximum(sure.min(axis=1) + 2 * _BRANCH_RADIUS, np.partition(sure, least)[:, least])
-        query, branch = np.nonzero(rough <= np.minimum(bar, 0.99)[:, None])
-
-        sizes = np.diff(self.starts)[branch]
-        place = np.repeat(self.starts[branch] - np.cumsum(sizes) + sizes, sizes) + np.arange(
-            sizes.sum()
-        )
-        query, unit, packed = (
-            np.repeat(query, sizes),
-            np.repeat(self.unit[branch], sizes),
-            pack(sites),
-        )
+        near = np.concatenate([*starmap(_near_branches, self.centres.compare(sites))])
+        query, branch = np.divmod(np.flatnonzero(near), len(self.unit))
+        sizes, packed = np.diff(self.starts)[branch], pack(sites)
+        place = np.repeat(self.starts[branch] - np.cumsum(sizes) + sizes, sizes)
+        place += np.arange(len(place))
+        query, unit = np.repeat(query, sizes), np.repeat(self.unit[branch], sizes)
         counts = np.empty((2, len(place)), np.int32)
         for part in chunks(len(place), 1 << 13):
             counts[:, part] = compare_pairs(
@@ -94,6 +85,16 @@ class Index:
         if skip is not None:
             distances[row == skip[query]] = 1
         return _nearest_per_unit(len(sites), query, unit, row, distances, counts)
+
+
+def _near_branches(matches: Floats, shared: Floats) -> Mask:
+    rough = distance(shared - matches, shared)
+    # A consensus that shares few sites is near by chance: let it set no bar for the others.
+    sure = np.where(shared >= shared.max(axis=1, keepdims=True) / 2, rough, 1)
+    least = min(_LEAST_BRANCHES, sure.shape[1]) - 1
+    sure.partition(least)
+    bar = np.maximum(sure[:, : least + 1].min(axis=1) + 2 * _BRANCH_RADIUS, sure[:, least])
+    return rough <= np.minimum(bar, 0.99)[:, None]
 
 
 @dataclass(frozen=True)

@@ -49,12 +49,14 @@ class Substitution:
         starts = run_starts(group)
         return cls(of_units, starts, of_groups, _crowding(typical, group, of_units))
 
-    def scores(self, sites: Indices) -> tuple[Floats, Floats]:
-        """(queries, groups) twice: by each group's best unit, and by its mixture."""
-        bases = _one_hot(sites)
-        return np.maximum.reduceat(
-            bases @ self.of_units.T, self.starts, axis=1
-        ), bases @ self.of_groups.T
+    def by_best_unit(self, sites: Indices) -> Floats:
+        """(queries, groups)."""
+        return np.maximum.reduceat(_one_hot(sites) @ self.of_units.T, self.starts, axis=1)
+
+    def by_mixture(self, sites: Indices, groups: Indices) -> Floats:
+        """(queries, n), for each query's n `groups`."""
+        pairs = zip(groups, _one_hot(sites), strict=True)
+        return np.array([self.of_groups[own] @ bases for own, bases in pairs])
 
 
 def _one_hot(sites: Indices) -> Floats:
