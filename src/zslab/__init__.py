@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from zslab.models.bayesian.estimator import BZSL as BZSL
     from zslab.runtime.errors import UserError as UserError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use, so that the command line starts at once.
 _HOMES = {

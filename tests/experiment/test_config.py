@@ -81,7 +81,6 @@ def test_dataset_beside_an_experiment_changes_only_its_data():
         ("-m tracking.uri=sqlite:///a.db,sqlite:///b.db", "one tracking.uri"),
         ("-m sweep=paper_grid,wide_grid", "one sweep= at a time"),
         ("-m hydra.sweep.subdir=/elsewhere", "relative path"),
-        ("-m hydra.job.chdir=true", "unset hydra.job.chdir"),
         ("~tracking", "tracking is needed"),
     ],
 )

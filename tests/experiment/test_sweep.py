@@ -8,6 +8,7 @@ import torch
 import yaml
 
 from tests.support import SMALL_DATA, mlflow_runs, read_json, read_tsv, write, write_library
+from zslab import __version__
 from zslab.embed import base
 from zslab.experiment.store import client_for, store_uri
 from zslab.models.bayesian import model as bayesian
@@ -49,7 +50,7 @@ def test_the_paper_s_grid(zslab, monkeypatch):
         assert float(params["model.m_number"]) == int(params["model.m"][:-1]) * int(params["d"])
         assert (params["seed"], tags["code_version"][:6], len(tags["data_hash"])) == (
             "0",
-            "0.1.0+",
+            f"{__version__}+",
             24,
         )
     assert parent.data.metrics["test/harmonic"] == metrics["test/harmonic"]

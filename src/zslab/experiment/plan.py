@@ -130,8 +130,6 @@ def _check(plan: Plan) -> None:
         raise UserError("hydra.sweep.subdir must be a relative path. Set hydra.sweep.dir instead.")
     if len({job.config.tracking.uri for job in plan.jobs}) > 1:
         raise UserError("A sweep is logged to one store: give one tracking.uri.")
-    if plan.is_sweep and plan.master.hydra.job.chdir:
-        raise UserError("Jobs share the current folder's cache and store: unset hydra.job.chdir.")
 
 
 def config_loader(config_dir: Path | None = None) -> ConfigLoader:
