@@ -3,6 +3,7 @@
 import argparse
 import gc
 import io
+import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -32,6 +33,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.set_threshold(200_000)  # collections are a fifth of the time that Lightning takes to import
     try:
         arguments.command(arguments)
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except (UserError, OSError) as error:
         print(f"zslab: {redact(str(error))}", file=sys.stderr)
         return 1
@@ -84,7 +88,7 @@ def _fit(arguments: Arguments) -> None:
     names = ("taxonomy", "marker", "backbone", "novel_share", "seed")
     identifier = fit(arguments.library, model=model, **{n: getattr(arguments, n) for n in names})
     identifier.save(arguments.output)
-    print(f"{identifier.report}\nThe model, and these lists in full, are in {arguments.output}.")
+    print(f"{identifier.report}\nThe model and its full report are in {arguments.output}.")
     if arguments.mlflow is not None:
         from zslab.experiment.deployment import log_model
         from zslab.experiment.store import store_uri

@@ -77,6 +77,7 @@ def test_a_workbook_with_its_table_on_a_later_sheet():
     hidden, sheet = book.create_sheet("old"), book.create_sheet("new")
     hidden.append(["species", "sequence"])
     hidden.sheet_state = "hidden"
+    book.create_sheet("legend").append(["sequence", "the COI read"])
     for line in ("Title", "", *TABLE.replace("\nb\t", "\n7\t").splitlines()):
         sheet.append([int(cell) if cell.isdigit() else cell for cell in line.split("\t")])
     book.save(path := write("library.XLSX", ""))
@@ -93,6 +94,11 @@ def test_a_workbook_with_its_table_on_a_later_sheet():
         ("Eukaryota;Obazoa;Opisthokonta;Metazoa;Arthropoda;Crustacea;Maxillopoda;Neocalanus;"
          "Neocalanus_cristatus;", ("Neocalanus_cristatus", "Neocalanus", "")),
         ("b Eukaryota; Metazoa; Ecdysozoa; Arthropoda; Hexapoda; Insecta; Diptera", ("", "", "")),
+        ("b Ab;B;C;D;Culicidae;Aedes;vexans;nipponii", ("Aedes vexans", "Aedes", "Culicidae")),
+        ("b Ab;B;C;Diptera;Culicidae;Aedes;vexans;NA", ("Aedes vexans", "Aedes", "Culicidae")),
+        ("b Ab;B;C;D;Culicidae;Culicinae;Aedes;vexans", ("Aedes vexans", "Aedes", "Culicidae")),
+        ("b Ab;B;C;Clostridiales;Family_XIII;Eubacterium_nodatum_group;",
+         ("", "Eubacterium_nodatum_group", "Family_XIII")),
         ("b Arthropoda;Insecta;Diptera;Culicidae;Aedes", ("", "Aedes", "Culicidae")),
         ("b Bacteria;Firmicutes;Clostridia;Clostridiales;Clostridiaceae;Clostridium sensu stricto;",
          ("", "Clostridium sensu stricto", "Clostridiaceae")),

@@ -1,9 +1,10 @@
 """The clerk is hired only by a process that has not loaded MLflow, so these start their own."""
 
+import socket
 import subprocess
 import sys
 
-from tests.support import SMALL_DATA, mlflow_runs, write
+from tests.support import SMALL_DATA, mlflow_runs, spawn, write
 
 FAILURES = """
 import os, signal
@@ -47,3 +48,13 @@ def test_a_run_is_logged_by_a_command_that_loads_neither_mlflow_nor_lightning(zs
     [run] = mlflow_runs()
     assert run.info.status == "FINISHED"
     assert run.data.metrics["test/unseen"] > 20
+
+
+def test_it_dies_with_its_command_even_while_it_waits_for_a_server():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        uri = f"tracking.uri=http://127.0.0.1:{silent.getsockname()[1]}"
+        command = spawn("run", "model=ridge", *SMALL_DATA, uri)
+        silent.settimeout(60)
+        with silent.accept()[0]:
+            command.kill()
+            assert command.communicate(timeout=20)[1] == ""  # the clerk holds these pipes too

@@ -224,6 +224,10 @@ def test_a_moved_folder_writes_nothing_where_it_came_from(zslab, monkeypatch, tm
     monkeypatch.chdir("moved")
     zslab.job("model=ridge", *SMALL_DATA)
     assert len(mlflow_runs()) == 2
+    client = client_for(store_uri(None))
+    own = client.create_experiment("mine", Path("elsewhere").absolute().as_uri())
+    zslab.job("model=ridge", *SMALL_DATA, "tracking.experiment=mine")
+    assert len(client.search_runs([own])) == 1
     assert not (tmp_path / "multirun_outputs").exists()
 
 
@@ -239,6 +243,30 @@ def test_a_foreign_checkpoint_is_left_alone_under_slurm(zslab, monkeypatch):
     monkeypatch.setenv("SLURM_NTASKS", "1")
     Path("hpc_ckpt_1.ckpt").write_text("someone else's")
     assert zslab.job(*SMALL_DATA)["test/seen"] > 90
+
+
+TORCH_MODEL = """
+import torch
+from zslab.models.base import Classifier, Model
+
+class Linear(Classifier):
+    def __init__(self, outputs):
+        self.layer = torch.nn.Linear(32, outputs)
+
+    def scores(self, queries):
+        return self.layer(torch.tensor(queries["features"])).numpy()
+
+class Mine(Model):
+    def fit(self, task, context):
+        return Linear(len(task.candidates))
+"""
+
+
+def test_a_user_s_torch_model_scores_without_gradients(zslab):
+    write("torch_model.py", TORCH_MODEL)
+    write("conf/model/mine.yaml", "_target_: torch_model.Mine")
+    metrics = zslab.job("--config-dir", "conf", "model=mine", "embedder=features", *SMALL_DATA)
+    assert 0 <= metrics["test/seen"] < 50  # it is untrained
 
 
 def test_asking_for_an_absent_gpu_is_explained(zslab):

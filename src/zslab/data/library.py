@@ -57,7 +57,10 @@ class Library:
     def of(cls, dataset: Dataset) -> Self:
         classes, nothing = dataset.classes, texts(())
         if classes.genus is None or classes.genera is None:
-            raise UserError("A reference library needs each class's genus, and this one has none.")
+            raise UserError(
+                "A reference library needs each class's genus. Give features a `genus` array, "
+                "and name folders of images like `Aedes vexans`."
+            )
         taxa = np.full((len(dataset), len(RANKS)), -1)
         taxa[:, SPECIES], taxa[:, GENUS] = dataset.labels, classes.genus[dataset.labels]
         return cls(
@@ -66,7 +69,10 @@ class Library:
 
 
 def describe_set_aside(set_aside: dict[str, Array]) -> list[str]:
-    return [f"Set aside {len(ids):,}, {why}: {some(ids, 3)}." for why, ids in set_aside.items()]
+    return [
+        f"Set aside {len(ids):,}, {why}: {some(dict.fromkeys(ids), 3)}."
+        for why, ids in set_aside.items()
+    ]
 
 
 def read_library(

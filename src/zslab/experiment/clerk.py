@@ -1,6 +1,7 @@
 """A forked process that makes a command's MLflow calls, so that MLflow loads on another core."""
 
 import multiprocessing
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -8,6 +9,7 @@ from contextlib import contextmanager, suppress
 from functools import wraps
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
+from threading import Thread
 from typing import Any, ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -21,7 +23,7 @@ def clerk() -> Iterator[None]:
     """Within this block, `delegated` functions run in the clerk, in the folder it starts in."""
     if sys.platform == "linux" and "mlflow" not in sys.modules:
         ours, theirs = multiprocessing.Pipe()
-        process = multiprocessing.get_context("fork").Process(target=_serve, args=(theirs, ours))
+        process = multiprocessing.get_context("fork").Process(target=_serve, args=(theirs,))
         process.start()
         theirs.close()
         _hired.append((ours, process))
@@ -49,7 +51,7 @@ def delegated(function: Callable[P, R]) -> Callable[P, R]:
             value, failure = _hired[0][0].recv()
         except BaseException as error:
             _dismiss()  # the pipe may hold half a message, so later calls are made here
-            if isinstance(error, EOFError):
+            if isinstance(error, EOFError | ConnectionError):
                 raise OSError("The process that logs to MLflow was killed.") from None
             raise
         if failure:
@@ -62,11 +64,12 @@ def delegated(function: Callable[P, R]) -> Callable[P, R]:
 def ahead(function: Callable[..., object], *args: object) -> None:
     """Have the clerk, if there is one, start on what a later call would do anyway."""
     for connection, _ in _hired:
-        connection.send((function, args, {}, False))
+        with suppress(ConnectionError):  # that call will report it
+            connection.send((function, args, {}, False))
 
 
-def _serve(connection: Connection, parents_end: Connection) -> None:
-    parents_end.close()  # so that the parent's death ends the loop
+def _serve(connection: Connection) -> None:
+    Thread(target=_die_with_parent, daemon=True).start()
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.SIG_IGN)  # the parent still has runs to close
     with suppress(EOFError, ConnectionError):
@@ -79,6 +82,13 @@ def _serve(connection: Connection, parents_end: Connection) -> None:
                 reply = None, str(error)
             if is_awaited:
                 connection.send(reply)
+
+
+def _die_with_parent() -> None:
+    """Even in the middle of a call, which may hold the store's lock."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _dismiss() -> None:

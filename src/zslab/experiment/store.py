@@ -89,7 +89,8 @@ def experiment_id(uri: str, name: str) -> str:
     with _lock(uri):
         title, attempt = name, 1
         while found := client.get_experiment_by_name(title):
-            has_moved = is_own and not found.artifact_location.startswith(artifacts)
+            place = found.artifact_location
+            has_moved = is_own and place.endswith(f"/{OUTPUTS}/artifacts") and place != artifacts
             if found.lifecycle_stage == "active" and not has_moved:
                 return found.experiment_id
             attempt += 1

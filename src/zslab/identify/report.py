@@ -9,6 +9,8 @@ from zslab.runtime.arrays import Array
 from zslab.runtime.errors import some
 from zslab.runtime.files import write_table, write_text
 
+_SINGULAR = {"species": "species", "genera": "genus", "families": "family"}
+
 
 @dataclass(frozen=True)
 class Report:
@@ -23,7 +25,11 @@ class Report:
     audit: Audit | None
 
     def __str__(self) -> str:
-        counts = ", ".join(f"{count:,} {rank}" for rank, count in self.taxa.items() if count)
+        counts = ", ".join(
+            f"{count:,} {_SINGULAR[rank] if count == 1 else rank}"
+            for rank, count in self.taxa.items()
+            if count
+        )
         window = f", on a window of {self.sites:,} sites" if self.sites else ""
         lines = [f"Fitted to {self.records:,} records ({counts or 'no genera'}){window}."]
         if not self.taxa["species"]:

@@ -35,7 +35,7 @@ class Model(Settings):
 
     embedded: ClassVar[bool] = True  # False: takes the dataset's own views, with no embedder
     # "driven": a Trainer calls `fit`. "own": `fit` runs a Trainer. None spares Lightning's import.
-    lightning: ClassVar[Literal["driven", "own"] | None] = None
+    lightning: ClassVar[Literal["driven", "own"] | None] = "driven"
     grid_settings: ClassVar[tuple[str, ...]] = ()  # models that differ only in these share a fit
 
     @property

@@ -50,6 +50,7 @@ class NearestClassifier(Classifier):
 
 class _Nearest(Model):
     embedded = False
+    lightning = None
 
     cutoff: float | None = Field(None, ge=0, le=1)  # a distance; None tunes it on an inner task
 

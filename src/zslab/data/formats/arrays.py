@@ -74,7 +74,7 @@ def as_indices(values: Any, count: int, place: str, first: int = 0) -> Indices:
     """Zero-based indices into `count` things, from ones that start at `first`."""
     array = np.ravel(values)
     if array.dtype.kind not in "fiu" or (array != np.round(array)).any():
-        raise UserError(f"{place} must be whole numbers.")
+        raise UserError(f"{place} must be whole numbers, each an index from {first}.")
     if len(outside := array[(array < first) | (array >= first + count)]):
         raise UserError(f"{place} must lie in {first}…{first + count - 1}, but has {outside[0]}.")
     return array.astype(np.int64) - first

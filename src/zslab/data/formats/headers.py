@@ -1,6 +1,7 @@
 """The names that FASTA headers and lineage strings carry."""
 
 import re
+from itertools import pairwise
 
 from zslab.data.formats.names import higher_taxon, rank_of
 
@@ -8,6 +9,7 @@ _RANKS = {"o": "order", "f": "family", "g": "genus", "s": "species"}
 _ORDER, _FAMILY, _GENUS, _SPECIES = range(3, 7)  # places in a lineage of the seven usual ranks
 _RANKED = re.compile(r"(?:^|[;,=|\s])([dkpcofgs])(?:__|:)([^;,|\t]*)")
 _NAME = re.compile(r"[A-Z][a-z]\w*(\s|$)")
+_WORD = re.compile(r"[A-Z][a-z]+\.?")
 _BINOMIAL = re.compile(r"[A-Z][a-z]+[ _](?!sensu|genera|incertae)([a-z]{3,}|sp\.?)([ _]|$)")
 # MIDORI2 ends each name in NCBI's number for it, and names a missing rank after the next.
 _MIDORI_MARKS = re.compile(r"^(?:order|family|genus)_.*|_\d+$")
@@ -26,16 +28,17 @@ def parse_lineage(text: str) -> dict[str, str]:
 
 
 def _by_place(names: list[str]) -> dict[str, str] | None:
-    """None unless the names can be kingdom to species, or the start of that."""
+    """None unless the names can run from the kingdom down the seven usual ranks."""
     kinds = [rank_of(name.partition("_")[0]) for name in names]  # as in Clostridiaceae_1
-    if "family" in kinds:
-        fits = kinds.index("family") == _FAMILY
+    genus, species = [*names[_GENUS:], "", ""][:2]
+    is_long = len(names) > _SPECIES + 1
+    if "family" not in kinds:
+        is_genus = rank_of(genus) == "genus" and not _BINOMIAL.match(genus)
+        fits = not is_long and (is_genus or kinds[_ORDER] == "order")
     else:
-        genus = "".join(names[_GENUS:_SPECIES])
-        fits = rank_of(genus) == "genus" and not _BINOMIAL.match(genus)
-    if not fits or len(names) > _SPECIES + 1:
-        return None
-    return dict(zip(_RANKS.values(), names[_ORDER:], strict=False))
+        has_more_ranks = is_long and (rank_of(genus) != "genus" or _WORD.fullmatch(species))
+        fits = kinds.index("family") == _FAMILY and not has_more_ranks
+    return dict(zip(_RANKS.values(), names[_ORDER:], strict=False)) if fits else None
 
 
 def _by_form(names: list[str]) -> dict[str, str]:
@@ -45,8 +48,9 @@ def _by_form(names: list[str]) -> dict[str, str]:
     below = names[names.index(ranks["family"]) + 1 :] if "family" in ranks else names[-1:]
     if binomial := next((name for name in below if _BINOMIAL.match(name)), None):
         return ranks | {"species": binomial}
-    if len(below) > 1 and below[-1].islower():
-        return ranks | {"genus": below[-2], "species": below[-1]}
+    for genus, epithet in pairwise(below):
+        if epithet.islower():
+            return ranks | {"genus": genus, "species": epithet}
     if "family" in ranks and len(below) == 1 and rank_of(below[0]) == "genus":
         return ranks | {"genus": below[0]}
     return ranks

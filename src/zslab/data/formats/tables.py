@@ -34,15 +34,12 @@ def plain(name: str) -> str:
 def read_rows(
     path: Path, is_telling: Callable[[list[str]], bool], head: str = ""
 ) -> Iterator[Row] | None:
-    """All rows, under the first separator or in the one sheet that gives a telling row.
+    """All rows, under the first separator or in the first sheet that gives a telling row.
 
     `head` is what `inspect` returned, if the caller has been through the file already.
     """
     if is_workbook(path):
-        sheets = {name: rows for name, rows in read_sheets(path) if any(map(is_telling, rows))}
-        if len(sheets) > 1:
-            raise UserError(f"{path} has such a table in each of {some(sheets)}. Keep one sheet.")
-        return next((enumerate(rows, 1) for rows in sheets.values()), None)
+        return _sheet_rows(path, is_telling)
     head = head or inspect(path)
     for line in head.splitlines()[:_LEADING_ROWS]:
         for separator in _SEPARATORS:
@@ -93,6 +90,22 @@ def read_records(
             cells += [""] * (len(header) - len(cells))
             where = f"line {line}"
             yield line, {k: readable(cells[at].strip(), path, where) for k, at in places.items()}
+
+
+def _sheet_rows(path: Path, is_telling: Callable[[list[str]], bool]) -> Iterator[Row] | None:
+    """A later sheet may be a legend, but one with like columns holds rows that would be lost."""
+    sheets = {
+        name: ({cell.strip().casefold() for cell in telling if cell[:1].isalpha()}, rows)
+        for name, rows in read_sheets(path)
+        if (telling := next(filter(is_telling, rows), None))
+    }
+    if not sheets:
+        return None
+    headings, rows = next(iter(sheets.values()))
+    alike = [n for n, (own, _) in sheets.items() if len(own & headings) > 1 or own == headings]
+    if len(alike) > 1:
+        raise UserError(f"{path} has such a table in each of {some(alike)}. Keep one sheet.")
+    return enumerate(rows, 1)
 
 
 def _without_row_numbers(rows: Iterator[Row], width: int) -> Iterator[Row]:

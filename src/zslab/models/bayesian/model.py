@@ -34,8 +34,6 @@ class BayesianSettings(Prior):
 class Bayesian(BayesianSettings, Model):
     """Surrogates are genera under `open_set`, and otherwise each unseen class's nearest seen."""
 
-    lightning = "driven"
-
     neighbours: PositiveInt = 3
     seen_penalty: float | None = None  # under `generalized`; None tunes it
 

@@ -37,6 +37,8 @@ class RidgeClassifier(Classifier):
 
 
 class Ridge(Model):
+    lightning = None
+
     direction: Literal["to_visual", "to_semantic"] = "to_visual"
     strength: PositiveFloat | None = None  # λ; None tunes it
     whiten: PositiveFloat | None = None

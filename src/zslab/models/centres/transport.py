@@ -38,6 +38,8 @@ class Prediction:
 
 
 class Transport(Model):
+    lightning = None
+
     whiten: PositiveFloat | None = 0.1
     ridge: PositiveFloat | None = None  # None chooses by leaving out each seen class
     rounds: NonNegativeInt = 20  # 0 is the inductive form

@@ -41,6 +41,7 @@ class Hybrid(Prior, Model):
     """The settings that it shares with BZSL are those of the BZSL inside it."""
 
     embedded = False
+    lightning = None
 
     kappa1: float = Field(1.0, gt=0)
     m: float | str = "5d"
