@@ -117,6 +117,7 @@ def plan(arguments: Sequence[str], multirun: bool = False, config_dir: Path | No
             raise UserError("A swept range is empty, so there are no jobs.")
         folder = Path(master.hydra.sweep.dir if is_sweep else master.hydra.run.dir).absolute()
         jobs = list(_jobs(grid, master, loader, folder, is_sweep))
+    _make_current(master)  # submitit saves the current one, and only this is free of passwords
     planned = Plan(jobs, folder, is_sweep, master, loader)
     _check(planned)
     return planned
