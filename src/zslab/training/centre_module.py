@@ -15,6 +15,7 @@ from zslab.models.centres.space import NearestCentre, Problem
 from zslab.runtime.arrays import Floats, Mask, class_means, unit_rows
 from zslab.runtime.context import Context, Observer
 from zslab.runtime.errors import UserError
+from zslab.runtime.parallel import one_blas_thread
 from zslab.training.centres import UNTUNED_STEPS, CentreModel
 from zslab.training.trainer import Progress, loader, seeded, trainer_for
 
@@ -65,7 +66,9 @@ class CentreModule(LightningModule):
         self._looks: list[tuple[int, float, float]] = []  # step, merit, penalty
 
     def learn(self, steps: int) -> NearestCentre:
-        with trainer_for(self.context, max_epochs=1, callbacks=[Progress("training")]) as trainer:
+        options = {"max_epochs": 1, "callbacks": [Progress("training")]}
+        # Each step calls NumPy too, whose idle threads would spin on torch's cores.
+        with trainer_for(self.context, **options) as trainer, one_blas_thread():
             trainer.fit(self, loader(range(steps)))
         centres = self._centres()
         if self.trial and not self._looks:
