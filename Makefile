@@ -2,16 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test browser
+.PHONY: demo test lint suite browser
 
 demo: .venv/.installed
 	$(BIN)/zslab run -m sweep=paper_grid
 
+# Side by side, since the linters use one core.
 test: .venv/.installed-dev browser
+	@$(MAKE) --no-print-directory -j 2 lint suite
+
+lint:
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+suite:
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 # The dashboard's test drives Chromium, and is skipped where there is none.

@@ -65,7 +65,8 @@ def test_an_installed_copy_finds_its_configs(origin):
         env=environment,
     )
     assert Path(where.strip()) == Path("site/zslab/conf").absolute()
-    call("site/bin/zslab", "run", *SMALL_DATA, env=environment)
+    model = "bzsl" if origin == "wheel" else "ridge"  # Lightning's slow import is needed once
+    call("site/bin/zslab", "run", f"model={model}", *SMALL_DATA, env=environment)
     assert len(list(Path("multirun_outputs").rglob("metrics.json"))) == 1
 
 
