@@ -38,11 +38,16 @@ def process(*command, cwd=None, clock="%e"):
     return sum(map(float, seconds)), int(kibibytes) * 1024 / 1e9, done
 
 
-def zslab(*arguments, **options):
-    seconds, gigabytes, done = process(sys.executable, "-m", "zslab", *arguments, **options)
+def cost(*command, **options):
+    """As `process`, for a command that must succeed."""
+    seconds, gigabytes, done = process(*command, **options)
     if done.returncode:
         raise RuntimeError(done.stderr)
     return seconds, gigabytes
+
+
+def zslab(*arguments, **options):
+    return cost(sys.executable, "-m", "zslab", *arguments, **options)
 
 
 def job(*overrides, multirun=False):

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.common import process, row
+from benchmarks.common import cost, row
 from tests.support import ZSLAB, write_library
 from zslab.data.sources.simulator import Simulated
 from zslab.runtime.cache import Cache
@@ -46,15 +46,13 @@ def write_inputs(factor):
     Path("unseen.txt").write_text("\n".join(names[::10]))
 
 
-def cost(*command):
-    seconds, gigabytes, done = process(*command, clock="%U %S")
-    done.check_returncode()
-    return seconds, gigabytes
+def cpu_cost(*command):
+    return cost(*command, clock="%U %S")
 
 
 def for_all_queries(command, file, count, factor):
     """A start-up, and then each read at the rate of the `count` in `file`."""
-    start, (seconds, gigabytes) = cost(*command("one.fasta"))[0], cost(*command(file))
+    start, (seconds, gigabytes) = cpu_cost(*command("one.fasta"))[0], cpu_cost(*command(file))
     return start + (seconds - start) * max(1, 13_000 * factor / count), gigabytes
 
 
@@ -82,7 +80,7 @@ def curves():
         write_inputs(factor)
         for name, values in measured.items():
             if name in commands:
-                values.append(cost(*ZSLAB, *commands[name].split()))
+                values.append(cpu_cost(*ZSLAB, *commands[name].split()))
             else:
                 values.append(for_all_queries(*searches[name], factor))
             row(name, f"{factor}×", *values[-1])

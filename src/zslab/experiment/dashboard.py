@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 
-from zslab.experiment.locations import OUTPUTS
+from zslab.experiment.locations import ARTIFACTS, DATABASE, OUTPUTS
 from zslab.experiment.store import open_store, store_uri
 from zslab.experiment.tracking import close_abandoned, opening
 from zslab.runtime.errors import UserError
@@ -21,7 +21,7 @@ _HOST = "127.0.0.1"
 
 def serve(port: int, uri: str | None = None) -> None:
     """Run until Ctrl-C, then stop the server and all its workers."""
-    if uri is None and not (OUTPUTS / "mlflow.db").exists():
+    if uri is None and not DATABASE.exists():
         raise UserError(f"There are no runs in ./{OUTPUTS}. Start where you ran `zslab run`.")
     uri = store_uri(uri and conceal(uri))
     if uri.startswith("http"):
@@ -36,7 +36,7 @@ def serve(port: int, uri: str | None = None) -> None:
 
     command = [sys.executable, "-m", "mlflow", "ui", "--host", _HOST, "--port", str(port)]
     command += ["--workers", "1", "--no-serve-artifacts"]
-    command += ["--default-artifact-root", (OUTPUTS.absolute() / "artifacts").as_uri()]
+    command += ["--default-artifact-root", ARTIFACTS.absolute().as_uri()]
     environment = {
         **os.environ,
         "MLFLOW_BACKEND_STORE_URI": reveal(uri),  # on the command line, `ps` would show a password

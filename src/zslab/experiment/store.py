@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
-from zslab.experiment.locations import OUTPUTS
+from zslab.experiment.locations import ARTIFACTS, DATABASE, OUTPUTS
 from zslab.runtime.errors import UserError
 from zslab.runtime.files import atomic
 from zslab.runtime.secrets import reveal
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 _SQLITE = "sqlite:///"
-_DATABASE = "mlflow.db"
 # MLflow reads these as it is imported.
 _ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -40,7 +39,7 @@ def load_mlflow() -> None:
 
 def store_uri(uri: str | None) -> str:
     """The URI in full, so that workers in other folders find the same store."""
-    uri = uri or f"{_SQLITE}{OUTPUTS / _DATABASE}"
+    uri = uri or f"{_SQLITE}{DATABASE}"
     if uri.startswith(_SQLITE):
         path = _database(uri).expanduser().absolute()
         if re.search(r"\?|%[\da-fA-F]{2}", str(Path.cwd())) and path.is_relative_to(Path.cwd()):
@@ -61,9 +60,9 @@ def client_for(uri: str) -> "MlflowClient":
     return MlflowClient(reveal(uri))
 
 
-def open_store(uri: str) -> "MlflowClient":
+def open_store(uri: str) -> None:
     create_database(uri)
-    return client_for(uri)
+    client_for(uri)
 
 
 def create_database(uri: str) -> None:
@@ -84,13 +83,13 @@ def experiment_id(uri: str, name: str) -> str:
     """
     client = client_for(uri)
     served = uri.startswith(("http", "databricks"))
-    artifacts = (OUTPUTS.absolute() / "artifacts").as_uri()
-    is_own = uri == f"{_SQLITE}{OUTPUTS.absolute() / _DATABASE}"
+    artifacts = ARTIFACTS.absolute().as_uri()
+    is_own = uri == f"{_SQLITE}{DATABASE.absolute()}"
     with _lock(uri):
         title, attempt = name, 1
         while found := client.get_experiment_by_name(title):
             place = found.artifact_location
-            has_moved = is_own and place.endswith(f"/{OUTPUTS}/artifacts") and place != artifacts
+            has_moved = is_own and place.endswith(f"/{ARTIFACTS}") and place != artifacts
             if found.lifecycle_stage == "active" and not has_moved:
                 return found.experiment_id
             attempt += 1

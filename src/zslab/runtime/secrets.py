@@ -23,10 +23,11 @@ def redact(text: str) -> str:
 def conceal(text: str) -> str:
     """Redact, and remember the passwords for `reveal`. An interpolation is left to resolve."""
     passwords = {_owner(found): found[0] for found in _PASSWORD.finditer(text)}
-    if redact(text) == text or any("${" in word for word in passwords.values()):
+    redacted = redact(text)
+    if redacted == text or any("${" in word for word in passwords.values()):
         return text
     os.environ[_VARIABLE] = json.dumps(_remembered() | passwords)
-    return redact(text)
+    return redacted
 
 
 def reveal(uri: str) -> str:

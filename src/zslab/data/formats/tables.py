@@ -95,7 +95,7 @@ def read_records(
 def _sheet_rows(path: Path, is_telling: Callable[[list[str]], bool]) -> Iterator[Row] | None:
     """A later sheet may be a legend, but one with like columns holds rows that would be lost."""
     sheets = {
-        name: ({cell.strip().casefold() for cell in telling if cell[:1].isalpha()}, rows)
+        name: ({plain(cell) for cell in telling if cell[:1].isalpha()}, rows)
         for name, rows in read_sheets(path)
         if (telling := next(filter(is_telling, rows), None))
     }

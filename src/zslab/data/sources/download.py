@@ -31,7 +31,6 @@ def fetch(url: str, target: Path, sha256: str | None, remedy: str) -> Path:
         raise UserError(f"Cannot download {url} ({type(error).__name__}). {remedy}") from None
     except ValueError:
         raise UserError(f"{url} does not have the expected checksum, {sha256}. {remedy}") from None
-    target.chmod(
-        target.parent.stat().st_mode & 0o666
-    )  # pooch's is private, even in a shared folder
+    # pooch leaves the file private, even in a shared folder.
+    target.chmod(target.parent.stat().st_mode & 0o666)
     return target
