@@ -99,6 +99,19 @@ def test_an_answer_depends_on_neither_company_nor_strand(model, trial, seed):
     assert model.identify({"q": other_strand(batch[7])})[0][1:] == model.identify(batch)[7][1:]
 
 
+def test_a_large_library_s_shortlist_changes_no_answer(model, saved, trial, monkeypatch):
+    batch = [read[: 80 + 9 * (n % 50)] for n, read in enumerate(trial.task.queries["barcodes"])]
+    expected = model.identify(batch)
+    monkeypatch.setattr("zslab.models.hybrid.reference._MANY_GROUPS", 0)
+    monkeypatch.delattr("zslab.models.hybrid.reference.Scorer.log_density")
+    shortlisted = package.load(saved)
+    answers = shortlisted.identify(batch)
+    assert [answer[:6] for answer in answers] == [answer[:6] for answer in expected]
+    confidences = [answer.confidence for answer in expected]
+    assert [answer.confidence for answer in answers] == pytest.approx(confidences, abs=2e-3)
+    assert shortlisted.identify(batch[7:8])[0][1:] == answers[7][1:]
+
+
 def test_the_search_finds_what_brute_force_finds(trial):
     train = trial.task.train
     window = find_window(train.views["barcodes"])

@@ -12,6 +12,9 @@ from threadpoolctl import threadpool_limits
 
 from tests import reference
 from zslab import BZSL, UserError
+from zslab.models.bayesian.prior import Prior
+from zslab.models.bayesian.shortlist import Shortlist
+from zslab.models.bayesian.statistics import summarise
 from zslab.models.bayesian.surrogates import by_attributes
 
 
@@ -68,6 +71,23 @@ def test_densities_are_the_equations(data, prior):
         model = BZSL(**prior, precision=precision).fit(X, y, genus=genus)
         np.testing.assert_allclose(model.log_density(Q), expected, rtol=tolerance)
         assert_same_but_for_ties(model.predict(Q), model, expected, tolerance)
+
+
+@given(problems, priors)
+def test_a_shortlist_has_the_equations_odds(data, prior):
+    X, y, genus, Q = data
+    prior |= {"m": prior["m"] * X.shape[1], "local_prior": False}
+    labels, of_row = (np.unique(names, return_inverse=True)[1] for names in (y, genus))
+    members = [np.unique(labels[of_row == g]) for g in range(of_row.max() + 1)]
+    shortlist = Shortlist(
+        summarise(X, labels, members, prior["shrinkage"]),
+        Prior(**{name: prior[name] for name in Prior.model_fields}),
+    )
+    expected = np.split(reference.log_density(X, y, genus, Q, **prior), [labels.max() + 1], axis=1)
+    random, top = np.random.default_rng(0), expected[1].max(axis=1, keepdims=True)
+    asked = [random.integers(family.shape[1], size=(len(Q), 3)) for family in expected]
+    for odds, family, columns in zip(shortlist.log_odds(Q, *asked), expected, asked, strict=True):
+        np.testing.assert_allclose(odds + top, np.take_along_axis(family, columns, 1), rtol=1e-4)
 
 
 def test_the_transcription_s_student_t_is_scipy_s():

@@ -6,10 +6,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from zslab.models.bayesian.bounds import Anchors, Bounds
 from zslab.models.bayesian.predictive import StudentTs, predictives
 from zslab.models.bayesian.prior import Prior
 from zslab.models.bayesian.statistics import Statistics
-from zslab.models.bayesian.tiles import Tile, bounding_tile, exact_tile, padded
+from zslab.models.bayesian.tiles import Tile, exact_tile, needed_precision, padded
 from zslab.runtime.arrays import Floats, Indices, chunks
 from zslab.runtime.backend import Backend, Tensor
 from zslab.runtime.parallel import thread_map
@@ -41,19 +42,16 @@ class Scorer:
         self._priors = len(priors)
         self._local_prior = local_prior
         self._families = predictives(statistics, priors, local_prior)
-        self._firsts = (0, len(statistics.counts))
         if precision == "auto":
-            precision = "float32" if all(map(_suits_float32, self._families)) else "float64"
+            precision = needed_precision(self._families)
         self._backend = backend = Backend.on(device, precision)
 
-        anchors = np.concatenate([family.anchors for family in self._families])
-        self._anchors = backend.floats(anchors, "float64")
-        self._anchor_norms = backend.floats((anchors**2).sum(axis=1, keepdims=True), "float64")
+        self._anchors = Anchors(self._families, backend)
         self._origin = backend.floats(statistics.origin, "float64")
         self._whitener = backend.floats(statistics.whitener, "float64")
         plan = [
             (family, rows, first)
-            for family, first in zip(self._families, self._firsts, strict=False)
+            for family, first in zip(self._families, (0, len(statistics.counts)), strict=False)
             for rows in _like_ranks(family, len(priors))
         ]
         self._tiles = thread_map(lambda part: exact_tile(*part, backend), plan)
@@ -91,13 +89,10 @@ class Scorer:
         return columns
 
     def _whiten(self, vectors: Floats) -> tuple[Tensor, Tensor]:
-        """Queries (n, d), and their squared distances (columns, n), which need float64."""
+        """Queries (n, d), and their squared distances (columns, n)."""
         backend = self._backend
         queries = (backend.floats(vectors, "float64") - self._origin) @ self._whitener
-        distances = self._anchors @ (-2 * queries).T
-        distances += self._anchor_norms
-        distances += (queries * queries).sum(axis=1)
-        return backend.floats(queries), backend.floats(distances)
+        return backend.floats(queries), self._anchors.distances(queries)
 
     def _argmax(self, densities: Densities, count: int) -> Indices:
         xp = self._backend.xp
@@ -130,15 +125,9 @@ class Scorer:
         return ((rows, tile, density) for tile, density in self._all_densities(queries, distances))
 
     def _survivors(self, queries: Tensor, distances: Tensor) -> list[Tensor]:
-        """For each tile, the queries at which an upper bound reaches the best lower bound."""
-        xp = self._backend.xp
-        lower, upper = self._backend.empty(2, *distances.shape)
-        for tile in self._bounding_tiles:
-            bounds = tile.log_density(xp, tile.project(queries), distances[tile.columns])
-            lower[tile.columns], upper[tile.columns] = bounds[:, 0], bounds[:, 1]
-        bar = xp.amax(lower, axis=0)
-        alive = upper >= bar - 1e-4 * (xp.abs(bar) + self._statistics.width)  # room for rounding
-        return [xp.where(alive[tile.columns].any(axis=0))[0] for tile in self._tiles]
+        """For each tile, the queries that one of its columns may win."""
+        alive = self._bounds.contenders(queries, distances)
+        return [self._backend.xp.where(alive[tile.columns].any(axis=0))[0] for tile in self._tiles]
 
     def _all_densities(self, queries: Tensor, distances: Tensor) -> Iterator[tuple[Tile, Tensor]]:
         xp = self._backend.xp
@@ -191,16 +180,8 @@ class Scorer:
         return int(np.clip(_HELD_NUMBERS // held, 64, _CHUNK_QUERIES))
 
     @cached_property
-    def _bounding_tiles(self) -> list[Tile]:
-        peaks = np.empty((len(self._anchors), 1))
-        for tile in self._tiles:
-            peaks[self._backend.to_numpy(tile.columns)] = self._backend.to_numpy(tile.peak)[..., 0]
-        return [
-            bounding_tile(family, rows, first, self._backend, _BOUND_RANK, peaks[first + rows])
-            for family, first in zip(self._families, self._firsts, strict=False)
-            for part in chunks(len(family.anchors), _TILE_SCORES // 4)
-            for rows in [np.arange(part.start, part.stop)]
-        ]
+    def _bounds(self) -> Bounds:
+        return Bounds(self._families, self._tiles, self._backend, _BOUND_RANK)
 
 
 def best_over_grid(
@@ -226,13 +207,3 @@ def _like_ranks(family: StudentTs, priors: int) -> list[Indices]:
             groups.append([])
         groups[-1].append(int(column))
     return [np.array(group) for group in groups]
-
-
-def _suits_float32(family: StudentTs) -> bool:
-    """Woodbury subtracts nearly equal terms along a direction where Σ̄ is much wider than Σ0.
-
-    In few dimensions one such direction can be all of a query, and float64 is cheap anyway.
-    """
-    widest = np.array([values.max(initial=0) for values in family.scatters.eigenvalues])[:, None]
-    widest = widest + family.weight * (family.offsets**2).sum(axis=2)[:, family.variant]
-    return family.anchors.shape[1] >= 64 and bool((widest / family.ridge).max() < 1e4)

@@ -9,8 +9,8 @@ the anchor and its projections on V and δ, which every prior shares.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import gammaln
@@ -33,6 +33,13 @@ class Tile:
     polynomial: Tensor  # (3, …, priors, 1): the rest of the quadratic form, in powers of yᵀBδ
     peak: Tensor  # (…, priors, 1): the log density at the mean
     decay: Tensor  # (…, priors, 1): −(dof + d) / 2
+
+    def take(self, columns: Indices) -> "Tile":
+        """Some columns, which may repeat, of a NumPy tile that has them in order."""
+        at = np.searchsorted(self.columns, columns)
+        leading = ("columns", "basis", "shift", "quadratic", "linear", "peak", "decay")
+        taken = {name: getattr(self, name)[at] for name in leading}
+        return replace(self, polynomial=self.polynomial[:, at], **taken)
 
     def project(self, queries: Tensor) -> Tensor:
         """Queries (n, d) → (columns, rank + variants, n)."""
@@ -73,6 +80,20 @@ def padded(arrays: Sequence[Array], shape: tuple[int, ...], dtype: Any = np.floa
         common = tuple(map(slice, np.minimum(array.shape, shape)))
         slot[common] = array[common]
     return stacked
+
+
+def needed_precision(families: Sequence[StudentTs]) -> Literal["float32", "float64"]:
+    return "float32" if all(map(_suits_float32, families)) else "float64"
+
+
+def _suits_float32(family: StudentTs) -> bool:
+    """Woodbury subtracts nearly equal terms along a direction where Σ̄ is much wider than Σ0.
+
+    In few dimensions one such direction can be all of a query, and float64 is cheap anyway.
+    """
+    widest = np.array([values.max(initial=0) for values in family.scatters.eigenvalues])[:, None]
+    widest = widest + family.weight * (family.offsets**2).sum(axis=2)[:, family.variant]
+    return family.anchors.shape[1] >= 64 and bool((widest / family.ridge).max() < 1e4)
 
 
 def exact_tile(family: StudentTs, rows: Indices, first: int, backend: Backend) -> Tile:

@@ -15,6 +15,7 @@ from zslab.embed.base import Embedding, ViewEmbedder
 from zslab.embed.pca import Projection
 from zslab.models.bayesian.prior import Prior
 from zslab.models.bayesian.scorer import Scorer
+from zslab.models.bayesian.shortlist import Shortlist
 from zslab.models.bayesian.statistics import Statistics, summarise
 from zslab.models.hybrid.search import Index, VectorIndex, distance
 from zslab.models.hybrid.substitution import Substitution
@@ -34,6 +35,7 @@ GROUPS = 12  # kept for each query
 USUAL_SPREAD = 0.004
 
 _BLOCK = 256
+_MANY_GROUPS = 500  # past which BZSL is quicker at a few columns for each query than at all
 _MOST_READS = 10  # of a unit, for BZSL: more add time and no accuracy
 
 
@@ -99,25 +101,21 @@ class Reference:
 
     def _block(self, items: Array) -> Evidence:
         vectors = Embedding(self.encoder or np.asarray, self.projection, self.unit)(items)
-        densities = self._scorer.log_density(vectors) / self.statistics.width
-        of_units, of_groups = np.split(densities, [len(self.units)], axis=1)
         hits = self.index.search(items if self.substitution else vectors)
         found, query = hits.unit >= 0, np.arange(len(items))[:, None]
 
-        top = of_groups.max(axis=1, keepdims=True)
-        nearest = np.ones(of_groups.shape)
+        nearest = np.ones((len(items), len(self.groups)))
         np.minimum.at(nearest, (query, self.group_of_unit[hits.unit]), hits.distance)
         furthest = hits.distance.max(axis=1, keepdims=True, where=found, initial=0.01)
 
-        merit = self.substitution.by_best_unit(items) if self.substitution else of_groups
-        rank = -merit
-        rank[query[:, 0], nearest.argmin(axis=1)] = -np.inf  # the nearest read's group always runs
-        kept = min(GROUPS, len(self.groups))
-        group = np.sort(np.argpartition(rank, kept - 1)[:, :kept])[:, np.arange(GROUPS) % kept]
+        merit = self.substitution.by_best_unit(items) if self.substitution else None
+        group, of_units, of_groups = self._weigh(
+            vectors, hits.unit % len(self.units), merit, nearest
+        )
 
         coverage, scores = np.ones(len(items)), np.zeros((*group.shape, 4), np.float32)
-        scores[..., 0] = of_groups[query, group] - top
-        if self.substitution:
+        scores[..., 0] = of_groups / self.statistics.width
+        if self.substitution and merit is not None:
             coverage = (items < MISSING).mean(axis=1)
             scores[..., 1] = merit[query, group]
             scores[..., 2] = self.substitution.by_mixture(items, group)
@@ -134,16 +132,41 @@ class Reference:
             self.copies[hits.row],
             self.specimens[hits.unit],
             self.spread[hits.unit],
-            of_units[query, hits.unit] - top,
+            of_units / self.statistics.width,
             np.where(np.arange(GROUPS) < len(self.groups), self.groups[group], -1),
             np.minimum(nearest[query, group], furthest),
             np.bincount(self.group_of_unit)[group],
             scores,
         )
 
+    def _weigh(
+        self, vectors: Floats, unit: Indices, merit: Floats | None, nearest: Floats
+    ) -> tuple[Indices, Floats, Floats]:
+        """The groups of most `merit`, or else density; and BZSL's log odds of `unit` and them."""
+        if isinstance(self._scorer, Shortlist):
+            assert merit is not None
+            group = _leading(merit, nearest)
+            return group, *self._scorer.log_odds(vectors, unit, group)
+        densities = self._scorer.log_density(vectors)
+        of_units, of_groups = np.split(densities, [len(self.units)], axis=1)
+        densities -= of_groups.max(axis=1, keepdims=True)
+        group = _leading(of_groups if merit is None else merit, nearest)
+        return group, np.take_along_axis(of_units, unit, 1), np.take_along_axis(of_groups, group, 1)
+
     @cached_property
-    def _scorer(self) -> Scorer:
-        return Scorer(self.statistics, [Prior.checked(self.prior)])
+    def _scorer(self) -> Scorer | Shortlist:
+        prior = Prior.checked(self.prior)
+        if self.substitution and len(self.groups) > _MANY_GROUPS:
+            return Shortlist(self.statistics, prior)
+        return Scorer(self.statistics, [prior])
+
+
+def _leading(merit: Floats, nearest: Floats) -> Indices:
+    """(queries, GROUPS), which repeat if there are fewer. The nearest read's group always runs."""
+    rank = -merit
+    rank[np.arange(len(rank)), nearest.argmin(axis=1)] = -np.inf
+    kept = min(GROUPS, rank.shape[1])
+    return np.sort(np.argpartition(rank, kept - 1)[:, :kept])[:, np.arange(GROUPS) % kept]
 
 
 def build_reference(
