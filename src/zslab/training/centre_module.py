@@ -77,9 +77,14 @@ class CentreModule(LightningModule):
         centres = centres if self.basis is None else centres @ self.basis.T
         return NearestCentre(self.problem.space, centres, {"steps": steps})
 
-    @property
-    def best(self) -> tuple[int, float]:
+    def rehearse(self, steps: int) -> tuple[int, float]:
         """The step at which the inner trial went best, and its penalty on seen classes."""
+        self.learn(steps)
+        del self.problem, self.queries, self.trial  # the Trainer's cycles would keep them
+        return self._best
+
+    @property
+    def _best(self) -> tuple[int, float]:
         merits = [look[1] for look in self._looks]
         window = min(_SMOOTHING, len(merits))
         start = int(np.convolve(merits, np.ones(window), "valid").argmax())
@@ -119,7 +124,7 @@ class CentreModule(LightningModule):
                 self.context.observer.inspect(step, {"centres": self._centres()})
         elif not self.model.steps and step and step % _CHECK_EVERY == 0:
             self._look(step, self._centres())
-            self.trainer.should_stop = step - self.best[0] > self.model.patience
+            self.trainer.should_stop = step - self._best[0] > self.model.patience
 
     def _look(self, step: int, centres: Floats) -> None:
         assert self.trial

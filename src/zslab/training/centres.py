@@ -56,8 +56,8 @@ class CentreModel(Model):
         wanted = steps is None or (penalty is None and is_generalized(task))
         if wanted and (inner := inner_trial(task)):
             rehearsal = CentreModule(self, inner.task, replace(context, observer=Observer()), inner)
-            rehearsal.learn(steps or self.most_steps)
-            steps, tuned_penalty = rehearsal.best
+            del inner
+            steps, tuned_penalty = rehearsal.rehearse(steps or self.most_steps)
             penalty = tuned_penalty if penalty is None else penalty
         module = CentreModule(self, task, context)
         return penalised(module.learn(steps or UNTUNED_STEPS), task, penalty)

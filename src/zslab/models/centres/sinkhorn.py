@@ -16,12 +16,14 @@ def sinkhorn(
     near enough to its marginals to be scaled directly (Schmitzer 2019).
     """
     rows, columns = cost.shape
-    logits = -np.asarray(cost, np.float64) / epsilon
-    g = np.zeros(columns)
+    logits = np.divide(cost, -epsilon, dtype=np.float64)
+    g, plan = np.zeros(columns), np.empty_like(logits)  # all the work is done in `plan`
     for _ in range(-(-iterations // (_SCALINGS + 1))):
-        f = -np.log(rows) - _log_sum_exp(logits + g, axis=1)
-        g = -np.log(columns) - _log_sum_exp(logits + f[:, None], axis=0)
-        plan = np.exp(logits + f[:, None] + g)
+        f = -np.log(rows) - _log_sum_exp(np.add(logits, g, plan), axis=1)
+        g = -np.log(columns) - _log_sum_exp(np.add(logits, f[:, None], plan), axis=0)
+        np.add(logits, f[:, None], plan)
+        plan += g
+        np.exp(plan, plan)
         if np.abs(plan.sum(axis=1) - 1 / rows).sum() < tolerance:
             break
         v = np.ones(columns)
@@ -32,5 +34,7 @@ def sinkhorn(
 
 
 def _log_sum_exp(values: Floats, axis: int) -> Floats:
+    """Spends `values`."""
     top = values.max(axis=axis, keepdims=True)
-    return np.log(np.exp(values - top).sum(axis=axis)) + top.squeeze(axis)
+    values -= top
+    return np.log(np.exp(values, values).sum(axis=axis)) + top.squeeze(axis)

@@ -9,7 +9,9 @@ from zslab.data.task import Task, attributes, vectors
 from zslab.embed.pca import Projection
 from zslab.embed.whitening import whitening
 from zslab.models.base import Classifier
-from zslab.runtime.arrays import Floats, Indices, Mask, class_means, unit_rows
+from zslab.runtime.arrays import Floats, Indices, Mask, chunks, class_means, unit_rows
+
+_CHUNK_ROWS = 8192
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,16 @@ class Space:
     origin: Floats | None = None
 
     def __call__(self, views: Views) -> Floats:
-        rows = unit_rows(vectors(views)).astype(np.float32, copy=False)
+        """A chunk at a time, so that only the result is as large as the features."""
+        rows = vectors(views)
+        width = self.whitener.axes.shape[1] if self.whitener else rows.shape[1]
+        placed = np.empty((len(rows), width), np.float32)
+        for part in chunks(len(rows), _CHUNK_ROWS):
+            placed[part] = self._place(rows[part])
+        return placed
+
+    def _place(self, rows: Floats) -> Floats:
+        rows = unit_rows(rows).astype(np.float32, copy=False)
         if self.whitener:
             return unit_rows(self.whitener(rows))
         return rows if self.origin is None else unit_rows(rows - self.origin)
