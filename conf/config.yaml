@@ -14,6 +14,7 @@ defaults:
 
 seed: 0 # of training; the split has protocol.seed
 name: null # of the MLflow run; null describes the job
+unrelated: null # features of no class (.npy or .npz), mixed into the queries while fitting
 export_scores: false # write scores.npz, queries × candidates, for a tested job
 
 tracking:

@@ -218,10 +218,15 @@ def test_bad_features_are_refused_before_training(zslab, small):
     nan, gap = small.views["features"].copy(), small.classes.attributes.copy()
     nan[3, 0] = gap[2, 0] = np.nan
     write("typo.txt", "Simulagenus0000 species0000x")
+    np.save("narrow.npy", np.ones((2, 3)))
+    write("one.txt", small.classes.names[0])
     write("two.txt", "\n".join(small.classes.names[:2]))
     rows = np.flatnonzero(small.labels > 0)[np.bincount(small.labels)[1] - 1 :]
     for changes, overrides, message in (
         ({"features": nan}, [], "NaN or infinite values for rows 3"),
+        ({"features": np.nan_to_num(nan, nan=-1e20)}, [], "beyond ±1e+15, the limit, for rows 3"),
+        ({}, ["dataset.unseen_classes=one.txt"], "the only candidate"),
+        ({}, ["unrelated=narrow.npy"], "has 3 features a row"),
         ({"attributes": gap}, [], small.classes.names[2]),
         ({"attributes": gap[3:]}, [], "one row for each of the 48 classes"),
         ({"attributes": None}, ["protocol=conventional"], "attributes"),

@@ -1,5 +1,7 @@
 import itertools
+import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import ot
@@ -14,6 +16,7 @@ from sklearn.linear_model import Ridge as PlainRidge
 from sklearn.metrics import adjusted_rand_score, recall_score
 from sklearn.preprocessing import normalize
 
+from tests.support import read_tsv, write_features
 from zslab.data.dataset import Holdout
 from zslab.data.protocols import Conventional, Generalized
 from zslab.data.sources.simulator import Simulated
@@ -105,16 +108,38 @@ def test_validation_says_when_to_stop(small):
     assert CentreModel(patience=50).fit(task, Context()).learnt()["steps"] < 500
 
 
-def test_the_filter_leaves_unrelated_queries_out_of_the_clusters(small):
-    task = embedded(small, Conventional()).task
+def test_the_filter_leaves_unrelated_rows_out_of_the_clusters(zslab, small):
+    width = small.views["features"].shape[1]
+    np.save("junk.npy", np.random.default_rng(0).normal(size=(30, width)))
+    options = ["model=bmvsc", "model.filter=0.9", "model.steps=100", "hydra.run.dir=out"]
+    data = ["dataset=features", f"dataset.path={write_features(small)}", "unrelated=junk.npy"]
+    assert "unrelated filtered 100.00" in zslab("run", *data, *options)
+
+    left_out = np.load("out/snapshot.npz")["membership"] < 0
+    assert len(read_tsv("out/predictions.tsv")) == len(left_out)
+    assert len(left_out) == len(Conventional().trial(small).truth)
+    metrics = json.loads(Path("out/metrics.json").read_text())
+    assert metrics["test/queries_left_out"] == pytest.approx(100 * left_out.mean())
+    assert left_out.mean() < 0.2
+    assert "embedder=features" in zslab.fails("run", "unrelated=junk.npy")
+
+
+def test_unrelated_rows_are_learnt_from_as_queries_are_and_never_answered(small):
+    task = Conventional().trial(small).task
     real = task.queries["features"]
-    junk = np.random.default_rng(0).normal(size=(30, real.shape[1])).astype(np.float32)
-    task = replace(task, queries={"features": np.vstack([real, junk])})
-    model = CentreModel(structure=Matching(), beta=1e-3, filter=0.9, steps=100)
-    model.fit(task, Context(observer=(recorder := Recorder())))
-    left_out = recorder.arrays["membership"] < 0
-    assert left_out[-30:].all()
-    assert left_out[:-30].mean() < 0.2
+    junk = np.random.default_rng(0).normal(size=real.shape).astype(np.float32)
+    hidden, mixed, clean = (
+        Features(pca=20).embed(replace(task, **change), Context())
+        for change in (
+            {"unrelated": {"features": junk}},
+            {"queries": {"features": np.vstack([real, junk])}},
+            {},
+        )
+    )
+    assert len(hidden.queries["features"]) == len(real)
+    centres = [Transport().fit(task, Context()).centres for task in (hidden, mixed, clean)]
+    assert np.array_equal(centres[0], centres[1])
+    assert not np.allclose(centres[0], centres[2], atol=0.01)
 
 
 @pytest.mark.parametrize("direction", ["to_visual", "to_semantic"])

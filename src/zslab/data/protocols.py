@@ -142,6 +142,11 @@ class Conventional(Protocol):
 
     def cut(self, dataset: Dataset) -> Cut:
         unseen = self._unseen(dataset)
+        if len(unseen) < 2:
+            raise UserError(
+                f"{dataset.classes.names[unseen[0]]} would be the only candidate, so always right. "
+                "List 2 classes or more, or use protocol=generalized."
+            )
         is_unseen = np.isin(dataset.labels, unseen)
         train = ~is_unseen & ~self._asked(dataset, share=0)
         return Cut(np.flatnonzero(train), np.flatnonzero(is_unseen), unseen)

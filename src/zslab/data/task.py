@@ -22,6 +22,14 @@ class Task:
     queries: Views
     candidates: Indices  # sorted answers (see `Classes`)
     protocol: Splitter
+    unrelated: Views | None = None  # rows of no candidate, which hide among the queries in fitting
+
+    @property
+    def pool(self) -> Views:
+        """What a transductive model learns from: the queries, then any unrelated rows."""
+        if self.unrelated is None:
+            return self.queries
+        return {k: np.concatenate([self.queries[k], rows]) for k, rows in self.unrelated.items()}
 
     @property
     def classes(self) -> Classes:

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import PositiveInt
 
-from zslab.data.dataset import Dataset, Views
+from zslab.data.dataset import Dataset, Views, count_rows, take
 from zslab.data.task import Task, view
 from zslab.embed.pca import Projection, reduction
 from zslab.runtime.arrays import (
@@ -60,10 +60,13 @@ class Embedder(Settings):
 
     def embed(self, task: Task, context: Context) -> Task:
         """The same task, with vectors in place of its views."""
-        embedded = self.vectors(task, context)
+        embedded = self.vectors(replace(task, queries=task.pool, unrelated=None), context)
         context.observer.inspect(0, embedded.shown)
         train = replace(replace(task.train, views={}).take(embedded.rows), views=embedded.train)
-        return replace(task, train=train, queries=embedded.queries)
+        asked = count_rows(task.queries)
+        queries = take(embedded.queries, slice(asked))
+        unrelated = task.unrelated and take(embedded.queries, slice(asked, None))
+        return replace(task, train=train, queries=queries, unrelated=unrelated)
 
     def vectors(self, task: Task, context: Context) -> Embedded:
         key = (self, task, (context.seed, context.device) if self.seeded else None)

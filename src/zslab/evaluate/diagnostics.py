@@ -9,6 +9,8 @@ An embedder or model may show evaluation any of these arrays, in its own space:
     clusters     (clusters, d) the centres of the queries' clusters
     membership   (queries,) each one's cluster, or −1 if it was left out
     proportions  (candidates,) the estimated share of the queries
+
+`queries` and `membership` may go on with a task's unrelated rows.
 """
 
 from collections.abc import Mapping
@@ -21,7 +23,9 @@ from zslab.evaluate.accuracy import mean_per_class
 from zslab.runtime.arrays import Array, Floats, Indices, chunks, class_means, unit_rows
 
 VOTE = "cluster_vote_uses_true_labels"
-REPORTED = (VOTE, "closed_set")  # these join a job's metrics
+LEFT_OUT = ("queries_left_out", "unrelated_left_out")  # of the clusters, in per cent
+REPORTED = (VOTE, "closed_set", *LEFT_OUT)  # these join a job's metrics
+_POOLED = ("queries", "membership")
 
 
 class Diagnostics:
@@ -31,8 +35,14 @@ class Diagnostics:
 
     def __call__(self, arrays: Mapping[str, Array]) -> dict[str, float]:
         """Take the arrays, and give the diagnostics that they change."""
-        self._shown |= arrays
         truth, found = self._trial.truth, {}
+        if "membership" in arrays:
+            left_out = np.split(arrays["membership"] < 0, [len(truth)])
+            if any(part.any() for part in left_out):
+                shares = zip(LEFT_OUT, left_out, strict=True)
+                found |= {name: 100 * float(part.mean()) for name, part in shares if len(part)}
+        arrays = {k: v[: len(truth)] if k in _POOLED else v for k, v in arrays.items()}
+        self._shown |= arrays
         if "closed_set" in arrays and self._is_seen.any():
             found["closed_set"] = 100 * float((arrays["closed_set"] == truth)[self._is_seen].mean())
         if "membership" in arrays:
@@ -74,11 +84,12 @@ class Diagnostics:
 
 
 def cluster_vote(truth: Indices, membership: Indices) -> float:
-    """Accuracy if every cluster took its majority class: a bound, since it reads the labels."""
-    return mean_per_class(truth, majority(truth, membership)[membership] == truth)
+    """Accuracy if every cluster took its majority class: no model, since it reads the labels."""
+    votes = majority(truth, membership, membership.max() + 1)
+    return mean_per_class(truth, votes[membership] == truth)
 
 
-def majority(truth: Indices, membership: Indices) -> Indices:
+def majority(truth: Indices, membership: Indices, clusters: int) -> Indices:
     """Each cluster's commonest class, and a last −1 for the queries that were left out."""
-    votes = [np.bincount(truth[membership == c], minlength=1) for c in range(membership.max() + 1)]
+    votes = [np.bincount(truth[membership == c], minlength=1) for c in range(clusters)]
     return np.array([*(vote.argmax() for vote in votes), -1])

@@ -13,7 +13,7 @@ from zslab.embed.base import Embedder, ViewEmbedder
 from zslab.models.base import Model
 from zslab.runtime.cache import Cache
 from zslab.runtime.errors import UserError
-from zslab.runtime.settings import Settings
+from zslab.runtime.settings import ExistingFile, Settings
 
 
 class TrainerConfig(Settings):
@@ -53,6 +53,7 @@ class JobConfig(Settings, coerce_numbers_to_str=True):
     embedder: Embedder
     side: ViewEmbedder | None = None  # describes classes by their mean embedding
     model: Model
+    unrelated: ExistingFile | None = None
     trainer: TrainerConfig
     seed: NonNegativeInt
     name: str | None

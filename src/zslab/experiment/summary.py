@@ -20,6 +20,8 @@ _SHOWN = {
     "harmonic": "H",
     "seen_no_copy": "seen, no copy",
     "closed_set": "closed set",
+    "queries_left_out": "queries filtered",
+    "unrelated_left_out": "unrelated filtered",
 }
 _BEST_FEW = 5
 

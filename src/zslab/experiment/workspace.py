@@ -1,16 +1,19 @@
 """The data of one command: read, hashed and cut once for all its jobs."""
 
 import uuid
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from zslab.data.dataset import Dataset, Source
+from zslab.data.dataset import Dataset, Source, Views
+from zslab.data.formats.arrays import as_vectors, read_numpy
 from zslab.data.protocols import Protocol
 from zslab.data.task import Task, Trial
 from zslab.embed.barcodes.screen import of_one_marker
+from zslab.embed.base import ViewEmbedder
 from zslab.embed.side import described_by
 from zslab.experiment.plan import Job
-from zslab.experiment.schema import CacheConfig
+from zslab.experiment.schema import CacheConfig, JobConfig
 from zslab.runtime.context import Context, Observer
 from zslab.runtime.digest import digest
 from zslab.runtime.errors import UserError
@@ -54,6 +57,8 @@ class Workspace:
         if config.side:
             whole = self.trial(job, "test").task.train if stage == "val" else self.dataset(job)
             task = described_by(config.side, whole, task, context)
+        if config.unrelated:
+            task = replace(task, unrelated=_unrelated(config, task))
         return config.embedder.embed(task, context) if config.model.embedded else task
 
     def check(self, job: Job, stage: str) -> None:
@@ -67,6 +72,8 @@ class Workspace:
                 raise UserError("side= and embedder= must read different views.")
         else:
             config.model.check(task)
+        if config.unrelated:
+            _unrelated(config, task)
         if not config.model.embedded:
             return
         config.embedder.check(task)
@@ -94,6 +101,21 @@ def context_of(job: Job, observer: Observer | None = None) -> Context:
     checkpoints = (folder := job.config.trainer.checkpoints) and folder.expanduser().absolute()
     cache = job.config.cache.open()
     return Context(job.config.seed, device, trainer, cache, checkpoints, observer or Observer())
+
+
+def _unrelated(config: JobConfig, task: Task) -> Views:
+    path, embedder = config.unrelated, config.embedder
+    assert path
+    read = embedder.suited_to(task).view if isinstance(embedder, ViewEmbedder) else None
+    if not config.model.embedded or read != "features":
+        raise UserError("unrelated= needs a model that reads features, through embedder=features.")
+    rows = as_vectors(read_numpy(path)["features"], f"{path}: features")
+    queries = task.queries["features"]
+    if rows.shape[1] != queries.shape[1]:
+        raise UserError(
+            f"{path} has {rows.shape[1]} features a row, where the dataset has {queries.shape[1]}."
+        )
+    return {"features": rows.astype(queries.dtype, copy=False)}
 
 
 @lru_cache(2)

@@ -103,7 +103,7 @@ class WrongMatch(Drawing):
         classes, truth = np.unique(trial.truth, return_inverse=True)
         real = unit_rows(class_means(queries, truth)).astype(np.float32)
         rows = np.searchsorted(trial.task.candidates, classes)
-        matched = majority(truth, snapshot["membership"])[plan[rows].argmax(axis=1)]
+        matched = majority(truth, snapshot["membership"], plan.shape[1])[plan[rows].argmax(axis=1)]
         wrong = np.flatnonzero(matched != np.arange(len(classes)))
 
         figure.set_size_inches(11, 5.4)

@@ -37,7 +37,7 @@ class CentreModule(LightningModule):
         super().__init__()
         self.model, self.context, self.trial = model, context, trial
         self.problem = problem = Problem.of(task, model.whiten, model.centred)
-        queries = problem.space(task.queries)
+        queries = problem.space(task.pool)
         context.observer.inspect(0, {"queries": queries})
         clusters = self._clusters(task, queries) if model.structure else problem.centres[:0]
 
@@ -155,7 +155,7 @@ class CentreModule(LightningModule):
         module = CentreModule(plain, task, replace(self.context, observer=Observer()))
         predicted = module.learn(plain.steps or UNTUNED_STEPS).centres
         kept = related(
-            module.problem.space(task.queries), predicted, module.problem, self.model.filter
+            module.problem.space(task.pool), predicted, module.problem, self.model.filter
         )
         if kept.sum() >= len(task.candidates):
             return kept

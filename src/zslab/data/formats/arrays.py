@@ -64,9 +64,13 @@ def as_vectors(array: Array, place: str, names: Sequence[object] | None = None) 
     vectors: Array = np.ascontiguousarray(
         array, np.float64 if array.dtype == np.float64 else np.float32
     )
-    if len(bad := np.flatnonzero(~np.isfinite(vectors).all(axis=1))):
+    largest = np.maximum(vectors.max(axis=1), -vectors.min(axis=1))
+    if len(bad := np.flatnonzero(~(largest <= limits.MAGNITUDE))):
+        kind = "NaN or infinite values"
+        if np.isfinite(largest[bad]).all():
+            kind = f"values beyond ±{limits.MAGNITUDE:g}, the limit,"
         rows = f"rows {some(bad)}" if names is None else some(names[row] for row in bad.tolist())
-        raise UserError(f"{place} has NaN or infinite values for {rows}. Mend or remove them.")
+        raise UserError(f"{place} has {kind} for {rows}. Mend or remove them.")
     return vectors
 
 

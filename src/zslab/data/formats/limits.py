@@ -12,6 +12,7 @@ EXPANSION = 400  # decompressed ÷ compressed size, once past EXPANSION_FROM_BYT
 EXPANSION_FROM_BYTES = 64 << 20
 BLANK_CELLS = 50_000_000  # within a sheet's rectangle
 DIMENSIONS = 32_768  # of a feature or attribute vector
+MAGNITUDE = 1e15  # of a number in one, so that sums of squares fit float32
 
 
 def check_file(path: Path) -> None:

@@ -71,7 +71,7 @@ class Transport(Model):
         problem = Problem.of(task, self.whiten)
         unseen = ~problem.is_seen
         prediction = predict_centres(problem, self.ridge)
-        queries = problem.space(task.queries)
+        queries = problem.space(task.pool)
         watcher = observer or Observer()
         watcher.inspect(0, {"queries": queries})
 
