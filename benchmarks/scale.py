@@ -14,6 +14,10 @@ from zslab.runtime.cache import Cache
 FACTORS = tuple(map(int, os.environ.get("ZSLAB_FACTORS", "1 3 10").split()))
 TIMED_QUERIES = 39_000  # `identify` streams, so its time for more is scaled from these
 PEER_QUERIES = 2000
+BARCODES = "run cache.dir=null dataset=barcodes dataset.path=library.tsv"
+FEATURES = (
+    "run cache.dir=null dataset=features dataset.path=f.npz dataset.unseen_classes=unseen.txt"
+)
 PICTURE = Path(__file__).parents[1] / "multirun_outputs/scale.png"
 
 
@@ -62,12 +66,10 @@ def identify_command(queries):
 
 def curves():
     """CPU seconds and peak GB at each factor; also draws multirun_outputs/scale.png"""
-    features = "run cache.dir=null dataset=features dataset.path=f.npz"
-    features += " dataset.unseen_classes=unseen.txt"
     commands = {
-        "run, bzsl": "run dataset=barcodes dataset.path=library.tsv cache.dir=null",
-        "run, transport": f"{features} model=transport",
-        "run, wdvsc, 20 steps": f"{features} model=wdvsc model.most_steps=20",
+        "run, bzsl": BARCODES,
+        "run, transport": f"{FEATURES} model=transport",
+        "run, wdvsc, 20 steps": f"{FEATURES} model=wdvsc model.most_steps=20",
         "fit": "fit library.tsv -o model",
     }
     searches = {
@@ -85,6 +87,25 @@ def curves():
                 values.append(for_all_queries(*searches[name], factor))
             row(name, f"{factor}×", *values[-1])
     draw(measured)
+
+
+def others():
+    """CPU seconds and peak GB of the other models, at the largest factor"""
+    write_inputs(FACTORS[-1])
+    one_step = "model.steps=1 model.seen_penalty=0.1 model.clustering.starts=1"
+    for data, overrides in (
+        (BARCODES, "model=top_hit"),
+        (BARCODES, "model=consensus"),
+        (BARCODES, "embedder=kmer"),
+        (BARCODES, "embedder=cnn embedder.epochs=1"),
+        (BARCODES, "sweep=paper_grid"),
+        (FEATURES, "model=ridge"),
+        (FEATURES, "model=dem model.most_steps=20"),
+        (FEATURES, "experiment=bzsl_attributes"),
+        (FEATURES, "protocol=generalized model=transport"),
+        (FEATURES, f"protocol=generalized model=wdvsc {one_step}"),
+    ):
+        row(overrides, *cpu_cost(*ZSLAB, *data.split(), *overrides.split()))
 
 
 def draw(measured):
@@ -110,4 +131,4 @@ def draw(measured):
     figure.savefig(PICTURE, dpi=80)
 
 
-PARTS = (curves,)
+PARTS = (curves, others)

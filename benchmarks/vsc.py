@@ -82,6 +82,52 @@ def thinned():
         row(f"transport, {name}", spread([run["test/unseen"] for run in runs]))
 
 
+def weak():
+    """10 unseen classes of very uneven size and weak features: unseen accuracy over 5 draws"""
+    birds = vgg_trial().task.train
+
+    def narrow_birds(random):
+        """50 of CUB's seen classes, in 48 random dimensions."""
+        classes = random.permutation(birds.present)[:50]
+        sizes = np.r_[np.geomspace(60, 6, 10).astype(int), [60] * 40]
+        own = (random.permutation(np.flatnonzero(birds.labels == c)) for c in classes)
+        rows = [rows[:size] for rows, size in zip(own, sizes, strict=True)]
+        features = birds.views["features"][np.concatenate(rows)]
+        features = features @ random.normal(size=(features.shape[1], 48))
+        return (
+            features,
+            np.repeat(np.arange(50), [*map(len, rows)]),
+            birds.classes.attributes[classes],
+        )
+
+    def shared_noise(random):
+        """Simulated: ten directions of noise outweigh the classes, so clusters follow the noise."""
+
+        def mixed(rows, rank, width):
+            return random.normal(size=(rows, rank)) @ random.normal(size=(rank, width)) / rank**0.5
+
+        attributes = mixed(50, 8, 30)
+        centres = attributes @ mixed(30, 30, 128) / 30**0.5 + 0.6 * random.normal(size=(50, 128))
+        labels = np.repeat(np.arange(50), np.r_[np.geomspace(400, 4, 10).astype(int), [50] * 40])
+        noise = random.normal(size=(len(labels), 128)) + mixed(len(labels), 10, 128)
+        return centres[labels] + 3.5 * noise, labels, attributes
+
+    names = np.char.add("class", np.arange(50).astype(str))
+    np.savetxt("ten.txt", names[:10], "%s")
+    data = ("dataset=features", "dataset.path=weak.npz", "dataset.unseen_classes=ten.txt")
+    for draw in (narrow_birds, shared_noise):
+        results = {model: [] for model in (*FOUR, "transport_inductive", "transport")}
+        for seed in range(100, 105):
+            features, labels, attributes = draw(np.random.default_rng(seed))
+            np.savez(
+                "weak.npz", features=features, labels=labels, classes=names, attributes=attributes
+            )
+            for model, values in results.items():
+                values.append(job(*data, f"model={model}")["test/unseen"])
+        for model, values in results.items():
+            row(model, draw.__name__, spread(values))
+
+
 def generalized():
     """H; 3 seeds for transport, and seed 0 for the others"""
     for features in ("vgg", "resnet"):
@@ -143,4 +189,4 @@ def released():
         row(model, Marker(trial)(predicted)["unseen"])
 
 
-PARTS = (conventional, thinned, generalized, ablation, speed, released)
+PARTS = (conventional, thinned, weak, generalized, ablation, speed, released)

@@ -6,7 +6,8 @@ defaults:
 model:
   structure:
     _target_: zslab.models.centres.structure.Chamfer
-  beta: 0.001
+  beta: null # null takes the best of `betas` on an inner task
+  betas: [0.001, 0.0001]
   clustering:
     method: auto # spectral, or kmeans past 10 million queries × clusters
     starts: 10

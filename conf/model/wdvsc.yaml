@@ -8,7 +8,8 @@ model:
     _target_: zslab.models.centres.structure.Wasserstein
     epsilon: 0.1
     iterations: 1000
-  beta: 0.04
+  beta: null # null takes the best of `betas` on an inner task
+  betas: [0.04, 0.004]
   clustering:
     method: kmeans # or spectral
     starts: 10

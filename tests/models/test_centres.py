@@ -108,6 +108,18 @@ def test_validation_says_when_to_stop(small):
     assert CentreModel(patience=50).fit(task, Context()).learnt()["steps"] < 500
 
 
+def test_validation_drops_a_beta_that_harms_and_else_keeps_the_first(small):
+    task = embedded(small, Conventional()).task
+
+    def chosen(**settings):
+        model = CentreModel(structure=Matching(), most_steps=40, **settings)
+        return model.fit(task, Context()).learnt()["beta"]
+
+    assert chosen(beta=None, betas=(1e3, 1e-4)) == 1e-4
+    assert chosen(beta=None, betas=(0, 1e-9)) == 0
+    assert chosen(beta=1e3, betas=(1e-4,), steps=1) == 1e3
+
+
 def test_the_filter_leaves_unrelated_rows_out_of_the_clusters(zslab, small):
     width = small.views["features"].shape[1]
     np.save("junk.npy", np.random.default_rng(0).normal(size=(30, width)))

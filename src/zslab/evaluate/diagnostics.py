@@ -35,7 +35,8 @@ class Diagnostics:
 
     def __call__(self, arrays: Mapping[str, Array]) -> dict[str, float]:
         """Take the arrays, and give the diagnostics that they change."""
-        truth, found = self._trial.truth, {}
+        truth = self._trial.truth
+        found: dict[str, float] = {}
         if "membership" in arrays:
             left_out = np.split(arrays["membership"] < 0, [len(truth)])
             if any(part.any() for part in left_out):

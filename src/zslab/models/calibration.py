@@ -58,8 +58,12 @@ def tune(
         return options[0], penalty
     solve = solver(inner.task)
     merits = [merit_of(solve(option), inner) for option in options]
-    best = max(range(len(options)), key=lambda i: merits[i][0] + _HEAD_START * (i == 0))
+    best = favourite([value for value, _ in merits], _HEAD_START)
     return options[best], merits[best][1] if penalty is None else penalty
+
+
+def favourite(merits: Sequence[float], head_start: float) -> int:
+    return max(range(len(merits)), key=lambda i: merits[i] + head_start * (i == 0))
 
 
 def is_generalized(task: Task) -> bool:

@@ -1,6 +1,7 @@
 """The LightningModule of the VCL family."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -22,6 +23,14 @@ from zslab.training.trainer import Progress, loader, seeded, trainer_for
 _CHECK_EVERY = 10  # steps between looks at an inner trial
 _SMOOTHING = 9  # looks that are averaged, since one is noisy
 _WATCH_WORK = 2e8  # multiplications a step that diagnostics may cost
+
+
+class Look(NamedTuple):
+    """How an inner trial stood at a step, at its best penalty on seen classes."""
+
+    step: int
+    merit: float
+    penalty: float
 
 
 class CentreModule(LightningModule):
@@ -63,7 +72,7 @@ class CentreModule(LightningModule):
             self.network = CentreNetwork(*sizes, model.rectified)
         self._random = np.random.default_rng(context.seed)
         self._watch_every = int(self.queries.size * len(task.candidates) // _WATCH_WORK) + 1
-        self._looks: list[tuple[int, float, float]] = []  # step, merit, penalty
+        self._looks: list[Look] = []
 
     def learn(self, steps: int) -> NearestCentre:
         options = {"max_epochs": 1, "callbacks": [Progress("training")]}
@@ -75,21 +84,21 @@ class CentreModule(LightningModule):
             self._look(steps, centres)
         self.context.observer.inspect(steps, {"centres": centres})
         centres = centres if self.basis is None else centres @ self.basis.T
-        return NearestCentre(self.problem.space, centres, {"steps": steps})
+        chosen = {"beta": self.model.beta or 0.0} if self.model.structure else {}
+        return NearestCentre(self.problem.space, centres, {"steps": steps, **chosen})
 
-    def rehearse(self, steps: int) -> tuple[int, float]:
-        """The step at which the inner trial went best, and its penalty on seen classes."""
+    def rehearse(self, steps: int) -> Look:
+        """Where the inner trial went best."""
         self.learn(steps)
         del self.problem, self.queries, self.trial  # the Trainer's cycles would keep them
         return self._best
 
     @property
-    def _best(self) -> tuple[int, float]:
-        merits = [look[1] for look in self._looks]
+    def _best(self) -> Look:
+        merits = [look.merit for look in self._looks]
         window = min(_SMOOTHING, len(merits))
-        start = int(np.convolve(merits, np.ones(window), "valid").argmax())
-        step, _, penalty = self._looks[start + window // 2]
-        return step, penalty
+        totals = np.convolve(merits, np.ones(window), "valid")
+        return self._looks[totals.argmax() + window // 2]._replace(merit=totals.max() / window)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         rate, decay = self.model.learning_rate, self.model.weight_decay
@@ -124,11 +133,13 @@ class CentreModule(LightningModule):
                 self.context.observer.inspect(step, {"centres": self._centres()})
         elif not self.model.steps and step and step % _CHECK_EVERY == 0:
             self._look(step, self._centres())
-            self.trainer.should_stop = step - self._best[0] > self.model.patience
+            self.trainer.should_stop = step - self._best.step > self.model.patience
 
     def _look(self, step: int, centres: Floats) -> None:
         assert self.trial
-        self._looks.append((step, *merit(lambda rows: self.queries[rows] @ centres.T, self.trial)))
+        self._looks.append(
+            Look(step, *merit(lambda rows: self.queries[rows] @ centres.T, self.trial))
+        )
 
     def _centres(self) -> Floats:
         with torch.no_grad():

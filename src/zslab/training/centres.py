@@ -1,26 +1,29 @@
 """Wan et al.'s models: VCL, and with a structure loss CDVSc, BMVSc and WDVSc. Also DEM."""
 
 from dataclasses import replace
+from typing import Self
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from zslab.data.dataset import count_rows
 from zslab.data.task import Task, attributes
 from zslab.models.base import Classifier, Model
-from zslab.models.calibration import inner_trial, is_generalized, penalised
+from zslab.models.calibration import favourite, inner_trial, is_generalized, penalised
 from zslab.models.centres.clustering import Clustering
 from zslab.models.centres.structure import Structure
 from zslab.runtime.context import Context, Observer
 from zslab.runtime.errors import UserError
 
 UNTUNED_STEPS = 300
+_HEAD_START = 2.0  # points by which another β must beat the first, since training is noisy
 
 
 class CentreModel(Model):
     lightning = "own"
 
     structure: Structure | None = None
-    beta: NonNegativeFloat = 0.0
+    beta: NonNegativeFloat | None = 0.0  # None takes the best of `betas` on an inner task
+    betas: tuple[NonNegativeFloat, ...] = Field((0.0,), min_length=1)
     clustering: Clustering = Clustering()
     filter: PositiveFloat | None = None  # see `clustering.related`; the paper's is 0.5
     image_batch: PositiveInt | None = None  # DEM: regress on this many images a step
@@ -52,12 +55,22 @@ class CentreModel(Model):
     def fit(self, task: Task, context: Context) -> Classifier:
         from zslab.training.centre_module import CentreModule  # Lightning is slow to import
 
-        steps, penalty = self.steps, self.seen_penalty
-        wanted = steps is None or (penalty is None and is_generalized(task))
-        if wanted and (inner := inner_trial(task)):
-            rehearsal = CentreModule(self, inner.task, replace(context, observer=Observer()), inner)
-            del inner
-            steps, tuned_penalty = rehearsal.rehearse(steps or self.most_steps)
-            penalty = tuned_penalty if penalty is None else penalty
-        module = CentreModule(self, task, context)
-        return penalised(module.learn(steps or UNTUNED_STEPS), task, penalty)
+        model = self._settled(task, replace(context, observer=Observer()))
+        assert model.steps
+        classifier = CentreModule(model, task, context).learn(model.steps)
+        return penalised(classifier, task, model.seen_penalty)
+
+    def _settled(self, task: Task, context: Context) -> Self:
+        """This model, with what it leaves open chosen on an inner task."""
+        from zslab.training.centre_module import CentreModule
+
+        betas = self.betas if self.beta is None else (self.beta,)
+        options = [self.model_copy(update={"beta": b}) for b in betas[: 1 if self.steps else None]]
+        wanted = self.steps is None or (self.seen_penalty is None and is_generalized(task))
+        if not (wanted and (inner := inner_trial(task))):
+            return options[0].model_copy(update={"steps": self.steps or UNTUNED_STEPS})
+        steps = self.steps or self.most_steps
+        looks = [CentreModule(o, inner.task, context, inner).rehearse(steps) for o in options]
+        best = favourite([look.merit for look in looks], _HEAD_START)
+        penalty = looks[best].penalty if self.seen_penalty is None else self.seen_penalty
+        return options[best].model_copy(update={"steps": looks[best].step, "seen_penalty": penalty})
