@@ -2,7 +2,7 @@ import os
 
 # Before NumPy loads: parallel test workers would otherwise fight over the cores.
 if "PYTEST_XDIST_WORKER" in os.environ:
-    os.environ["OMP_NUM_THREADS"] = "1"
+    os.environ |= {"OMP_NUM_THREADS": "1", "OMP_WAIT_POLICY": "PASSIVE"}
 
 import shutil
 from pathlib import Path

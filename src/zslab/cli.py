@@ -30,6 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             signal.signal(stop, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    # torch's idle threads would spin, which stalls commands or workers that share the cores.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     gc.set_threshold(200_000)  # collections are a fifth of the time that Lightning takes to import
     try:
         arguments.command(arguments)

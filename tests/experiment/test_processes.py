@@ -5,10 +5,13 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from threadpoolctl import threadpool_limits
 
 from tests.support import (
     SMALL_DATA,
@@ -21,6 +24,12 @@ from tests.support import (
     wait_for,
     write,
 )
+from zslab.data.protocols import Conventional
+from zslab.experiment.plan import plan
+from zslab.experiment.workspace import context_of
+from zslab.runtime.context import Context
+from zslab.runtime.digest import digest
+from zslab.training.trainer import threaded
 
 SWEEP = ("run", "-m", *SMALL_DATA, "model.shrinkage=0.5,1", "model.s=1,5")
 
@@ -74,6 +83,27 @@ def test_joblib_gives_the_plain_launcher_s_results(zslab):
     zslab(*SWEEP, "hydra.sweep.dir=plain", "cache.dir=null")
     assert results("joblib") == results("plain")
     assert len(results("plain")) == 6
+
+
+def test_training_gives_the_same_weights_on_a_worker_s_share_of_the_cores(small):
+    """A worker gets the jobs that the command planned, and fewer threads."""
+    wide = {"features": np.tile(small.views["features"], 8)}
+    with threadpool_limits(2):
+        cnn, wdvsc = (
+            plan([*choice.split(), "cache.dir=null", "trainer.checkpoints=null"]).jobs[0]
+            for choice in (
+                "embedder=cnn embedder.epochs=1",
+                "model=wdvsc model.steps=5 model.whiten=1",
+            )
+        )
+    task, of_features = (Conventional().trial(d).task for d in (small, replace(small, views=wide)))
+    trained = []
+    for share in (1, 2):
+        with threaded(Context(threads=share)), threadpool_limits(share):
+            network = cnn.config.embedder.encoder(task.train, context_of(cnn)).of_sites
+            centres = wdvsc.config.model.fit(of_features, context_of(wdvsc)).centres
+        trained.append(digest(network.weights, centres))
+    assert trained[0] == trained[1]
 
 
 def test_submitit_logs_to_a_server_and_no_file_holds_the_password(zslab, empty_store):

@@ -69,7 +69,7 @@ class Embedder(Settings):
         return replace(task, train=train, queries=queries, unrelated=unrelated)
 
     def vectors(self, task: Task, context: Context) -> Embedded:
-        key = (self, task, (context.seed, context.device) if self.seeded else None)
+        key = (self, task, context.chance if self.seeded else None)
         return context.cache.fetch(Embedded, key, lambda: self.compute(task, context))
 
     @abstractmethod

@@ -5,7 +5,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal
 
-from pydantic import NonNegativeFloat, NonNegativeInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator
 
 from zslab.data.dataset import Source
 from zslab.data.protocols import Protocol
@@ -13,13 +13,23 @@ from zslab.embed.base import Embedder, ViewEmbedder
 from zslab.models.base import Model
 from zslab.runtime.cache import Cache
 from zslab.runtime.errors import UserError
+from zslab.runtime.parallel import cores
 from zslab.runtime.settings import ExistingFile, Settings
+
+_MOST_THREADS = 4  # every worker of a launcher runs this many
 
 
 class TrainerConfig(Settings):
     accelerator: Literal["cpu", "gpu", "auto"] = "cpu"
     devices: Literal[1] | tuple[NonNegativeInt] = 1
     checkpoints: Path | None = None
+    threads: PositiveInt | None = Field(None, validate_default=True)
+
+    @field_validator("threads")
+    @classmethod
+    def _by_the_command_s_cores(cls, threads: int | None) -> int:
+        """Settled before any launcher shares the cores out."""
+        return threads or min(cores(), _MOST_THREADS)
 
     def device(self) -> str:
         if self.accelerator == "cpu":

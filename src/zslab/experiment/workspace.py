@@ -99,8 +99,8 @@ def context_of(job: Job, observer: Observer | None = None) -> Context:
     if kind == "cuda":
         trainer["deterministic"] = "warn"  # cuDNN's fastest kernels do not repeat
     checkpoints = (folder := job.config.trainer.checkpoints) and folder.expanduser().absolute()
-    cache = job.config.cache.open()
-    return Context(job.config.seed, device, trainer, cache, checkpoints, observer or Observer())
+    lent = job.config.cache.open(), checkpoints, observer or Observer()
+    return Context(job.config.seed, device, trainer, *lent, job.config.trainer.threads)
 
 
 def _unrelated(config: JobConfig, task: Task) -> Views:

@@ -29,3 +29,9 @@ class Context:
     cache: Cache = field(default_factory=Cache)
     checkpoints: Path | None = None  # a folder shared by all jobs, which outlives a killed one
     observer: Observer = field(default_factory=Observer)
+    threads: int | None = None  # of torch while it trains; None leaves it as it is
+
+    @property
+    def chance(self) -> tuple[int, str, int | None]:
+        """All that trained weights depend on beside their inputs: threads change the rounding."""
+        return self.seed, self.device, self.threads

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
 from functools import cache
 from typing import TypeVar
 
@@ -28,12 +27,8 @@ def thread_map(work: Callable[[T], R], items: Sequence[T], label: str | None = N
     threads = min(len(items), cores())
     if threads <= 1:
         return [work(item) for item in progress(items, label)]
-    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
         return list(progress(pool.map(work, items), label, len(items)))
-
-
-def one_blas_thread() -> AbstractContextManager[object]:
-    return _blas().limit(limits=1)
 
 
 def cores() -> int:

@@ -16,9 +16,8 @@ from zslab.models.centres.space import NearestCentre, Problem
 from zslab.runtime.arrays import Floats, Mask, class_means, unit_rows
 from zslab.runtime.context import Context, Observer
 from zslab.runtime.errors import UserError
-from zslab.runtime.parallel import one_blas_thread
 from zslab.training.centres import UNTUNED_STEPS, CentreModel
-from zslab.training.trainer import Progress, loader, seeded, trainer_for
+from zslab.training.trainer import Progress, loader, seeded, threaded, trainer_for
 
 _CHECK_EVERY = 10  # steps between looks at an inner trial
 _SMOOTHING = 9  # looks that are averaged, since one is noisy
@@ -76,10 +75,9 @@ class CentreModule(LightningModule):
 
     def learn(self, steps: int) -> NearestCentre:
         options = {"max_epochs": 1, "callbacks": [Progress("training")]}
-        # Each step calls NumPy too, whose idle threads would spin on torch's cores.
-        with trainer_for(self.context, **options) as trainer, one_blas_thread():
+        with threaded(self.context), trainer_for(self.context, **options) as trainer:
             trainer.fit(self, loader(range(steps)))
-        centres = self._centres()
+            centres = self._centres()
         if self.trial and not self._looks:
             self._look(steps, centres)
         self.context.observer.inspect(steps, {"centres": centres})

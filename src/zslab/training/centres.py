@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from threadpoolctl import threadpool_limits
 
 from zslab.data.dataset import count_rows
 from zslab.data.task import Task, attributes
@@ -55,9 +56,11 @@ class CentreModel(Model):
     def fit(self, task: Task, context: Context) -> Classifier:
         from zslab.training.centre_module import CentreModule  # Lightning is slow to import
 
-        model = self._settled(task, replace(context, observer=Observer()))
-        assert model.steps
-        classifier = CentreModule(model, task, context).learn(model.steps)
+        # BLAS rounds differently on each number of threads, and training would amplify that.
+        with threadpool_limits(1, "blas"):
+            model = self._settled(task, replace(context, observer=Observer()))
+            assert model.steps
+            classifier = CentreModule(model, task, context).learn(model.steps)
         return penalised(classifier, task, model.seen_penalty)
 
     def _settled(self, task: Task, context: Context) -> Self:

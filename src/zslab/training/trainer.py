@@ -56,6 +56,17 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def threaded(context: Context) -> Iterator[None]:
+    """Train on the job's threads, whatever share of the cores its launcher gave this worker."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(context.threads or before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def fit_resumably(
     module: LightningModule, context: Context, name: str, inputs: object, **options: Any
 ) -> None:
@@ -64,12 +75,12 @@ def fit_resumably(
     lock: AbstractContextManager[Any] = nullcontext()
     path = None
     if context.checkpoints is not None:
-        key = digest(code_version(), inputs, context.seed, context.device)
+        key = digest(code_version(), inputs, context.chance)
         path = context.checkpoints / f"{name}-{key}.ckpt"
         path.parent.mkdir(parents=True, exist_ok=True)
         callbacks.append(_SaveEachEpoch(path))
         lock = FileLock(path.with_name(f".{path.stem}.lock"))
-    with lock, trainer_for(context, callbacks=callbacks, **options) as trainer:
+    with lock, threaded(context), trainer_for(context, callbacks=callbacks, **options) as trainer:
         trainer.fit(module, ckpt_path=path if path and path.exists() else None, weights_only=True)
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 from pydantic import PositiveInt
+from threadpoolctl import threadpool_limits
 
 from zslab.models.centres.space import Problem
 from zslab.runtime.arrays import Floats, Indices, Mask, chunks, unit_rows
@@ -26,14 +27,16 @@ class Clustering(Settings):
         )
 
     def _cluster(self, queries: Floats, count: int, seed: int) -> Indices:
+        """On one thread, since K-means sums in the order that its threads finish."""
         from sklearn.cluster import KMeans, MiniBatchKMeans, SpectralClustering
         from sklearn.decomposition import PCA
 
-        if self.components and self.components < min(queries.shape):
-            queries = unit_rows(PCA(self.components, random_state=seed).fit_transform(queries))
         options = {"n_clusters": count, "n_init": self.starts, "random_state": seed}
         is_large = len(queries) * count > _MOST_PAIRS
-        with warnings.catch_warnings(action="ignore"):  # of duplicate rows, or a graph in pieces
+        # It warns of duplicate rows, or a graph in pieces.
+        with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+            if self.components and self.components < min(queries.shape):
+                queries = unit_rows(PCA(self.components, random_state=seed).fit_transform(queries))
             if is_large and self.method != "spectral":
                 batches = {"batch_size": 4096, "init_size": 3 * count, "reassignment_ratio": 0}
                 return MiniBatchKMeans(**options, **batches).fit_predict(queries)
