@@ -58,22 +58,21 @@ class CentreModel(Model):
 
         # BLAS rounds differently on each number of threads, and training would amplify that.
         with threadpool_limits(1, "blas"):
-            model = self._settled(task, replace(context, observer=Observer()))
-            assert model.steps
-            classifier = CentreModule(model, task, context).learn(model.steps)
+            model, steps = self._settled(task, replace(context, observer=Observer()))
+            classifier = CentreModule(model, task, context).learn(steps)
         return penalised(classifier, task, model.seen_penalty)
 
-    def _settled(self, task: Task, context: Context) -> Self:
-        """This model, with what it leaves open chosen on an inner task."""
+    def _settled(self, task: Task, context: Context) -> tuple[Self, int]:
+        """This model with its β and penalty, and the steps to train, chosen on an inner task."""
         from zslab.training.centre_module import CentreModule
 
         betas = self.betas if self.beta is None else (self.beta,)
         options = [self.model_copy(update={"beta": b}) for b in betas[: 1 if self.steps else None]]
         wanted = self.steps is None or (self.seen_penalty is None and is_generalized(task))
         if not (wanted and (inner := inner_trial(task))):
-            return options[0].model_copy(update={"steps": self.steps or UNTUNED_STEPS})
+            return options[0], self.steps or UNTUNED_STEPS
         steps = self.steps or self.most_steps
         looks = [CentreModule(o, inner.task, context, inner).rehearse(steps) for o in options]
         best = favourite([look.merit for look in looks], _HEAD_START)
         penalty = looks[best].penalty if self.seen_penalty is None else self.seen_penalty
-        return options[best].model_copy(update={"steps": looks[best].step, "seen_penalty": penalty})
+        return options[best].model_copy(update={"seen_penalty": penalty}), looks[best].step
