@@ -1,7 +1,5 @@
 import itertools
-import json
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import ot
@@ -16,7 +14,7 @@ from sklearn.linear_model import Ridge as PlainRidge
 from sklearn.metrics import adjusted_rand_score, recall_score
 from sklearn.preprocessing import normalize
 
-from tests.support import read_tsv, write_features
+from tests.support import read_json, read_tsv, write_features
 from zslab.data.dataset import Holdout
 from zslab.data.protocols import Conventional, Generalized
 from zslab.data.sources.simulator import Simulated
@@ -130,7 +128,7 @@ def test_the_filter_leaves_unrelated_rows_out_of_the_clusters(zslab, small):
     left_out = np.load("out/snapshot.npz")["membership"] < 0
     assert len(read_tsv("out/predictions.tsv")) == len(left_out)
     assert len(left_out) == len(Conventional().trial(small).truth)
-    metrics = json.loads(Path("out/metrics.json").read_text())
+    metrics = read_json("out/metrics.json")
     assert metrics["test/queries_left_out"] == pytest.approx(100 * left_out.mean())
     assert left_out.mean() < 0.2
     assert "embedder=features" in zslab.fails("run", "unrelated=junk.npy")

@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from zslab.data.dataset import Dataset, Source, Views
@@ -14,6 +15,7 @@ from zslab.embed.base import ViewEmbedder
 from zslab.embed.side import described_by
 from zslab.experiment.plan import Job
 from zslab.experiment.schema import CacheConfig, JobConfig
+from zslab.runtime.arrays import Floats
 from zslab.runtime.context import Context, Observer
 from zslab.runtime.digest import digest
 from zslab.runtime.errors import UserError
@@ -58,7 +60,7 @@ class Workspace:
             whole = self.trial(job, "test").task.train if stage == "val" else self.dataset(job)
             task = described_by(config.side, whole, task, context)
         if config.unrelated:
-            task = replace(task, unrelated=_unrelated(config, task))
+            task = replace(task, unrelated=_unrelated(self._token, config, task))
         return config.embedder.embed(task, context) if config.model.embedded else task
 
     def check(self, job: Job, stage: str) -> None:
@@ -73,7 +75,7 @@ class Workspace:
         else:
             config.model.check(task)
         if config.unrelated:
-            _unrelated(config, task)
+            _unrelated(self._token, config, task)
         if not config.model.embedded:
             return
         config.embedder.check(task)
@@ -103,19 +105,23 @@ def context_of(job: Job, observer: Observer | None = None) -> Context:
     return Context(job.config.seed, device, trainer, *lent, job.config.trainer.threads)
 
 
-def _unrelated(config: JobConfig, task: Task) -> Views:
+def _unrelated(token: str, config: JobConfig, task: Task) -> Views:
     path, embedder = config.unrelated, config.embedder
     assert path
     read = embedder.suited_to(task).view if isinstance(embedder, ViewEmbedder) else None
     if not config.model.embedded or read != "features":
         raise UserError("unrelated= needs a model that reads features, through embedder=features.")
-    rows = as_vectors(read_numpy(path)["features"], f"{path}: features")
-    queries = task.queries["features"]
+    rows, queries = _read_features(token, path), task.queries["features"]
     if rows.shape[1] != queries.shape[1]:
         raise UserError(
             f"{path} has {rows.shape[1]} features a row, where the dataset has {queries.shape[1]}."
         )
     return {"features": rows.astype(queries.dtype, copy=False)}
+
+
+@lru_cache(2)
+def _read_features(token: str, path: Path) -> Floats:
+    return as_vectors(read_numpy(path)["features"], f"{path}: features")
 
 
 @lru_cache(2)
