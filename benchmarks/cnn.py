@@ -15,7 +15,7 @@ from zslab.embed.barcodes.bases import damage
 from zslab.embed.barcodes.network import BarcodeNetwork
 from zslab.embed.barcodes.window import find_window
 from zslab.embed.base import Embedding
-from zslab.evaluate.accuracy import Marker
+from zslab.evaluate.accuracy import AccuracyScorer
 from zslab.experiment.locations import OUTPUTS
 from zslab.models.bayesian.model import Bayesian
 from zslab.runtime.context import Context
@@ -44,7 +44,7 @@ def harmonic_with_missing(embedder, shares, context):
     train = replace(task.train.take(rows), views={"cnn": vectors})
     classifier = Bayesian().fit(replace(task, train=train), context)
     sites = embedding.encoder.window.align(task.queries["barcodes"]).sites
-    embed, mark = Embedding(embedding.encoder.of_sites, None), Marker(trial())
+    embed, mark = Embedding(embedding.encoder.of_sites, None), AccuracyScorer(trial())
     for share in shares:
         queries = embed(damage(sites, np.full(len(sites), share), np.random.default_rng(0)))
         yield mark(task.candidates[classifier.best({"cnn": queries}, [Bayesian()])[0]])["harmonic"]

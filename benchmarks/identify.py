@@ -11,7 +11,7 @@ from benchmarks import peers
 from benchmarks.common import DATA, INSECTS, SEEDS, barcodes, job, process, row, spread, zslab
 from zslab.data.formats.sequences import read_queries
 from zslab.data.protocols import OpenSet
-from zslab.evaluate.accuracy import Marker
+from zslab.evaluate.accuracy import AccuracyScorer
 from zslab.runtime.arrays import rows_by_label, texts
 
 PEERS = {"BLAST": peers.blast_command, "vsearch": peers.vsearch_command}
@@ -31,7 +31,7 @@ def harmonic(model, trial):
     number = {name: i for i, name in enumerate(trial.task.classes.answer_names())}
     answers = model.identify(trial.task.queries["barcodes"])
     told = (answer.species or f"new species of {answer.likeliest_genus}" for answer in answers)
-    return Marker(trial)(np.array([number.get(name, -1) for name in told]))["harmonic"]
+    return AccuracyScorer(trial)(np.array([number.get(name, -1) for name in told]))["harmonic"]
 
 
 def shortened(trial, length, seed):
@@ -77,7 +77,7 @@ def baselines():
         100 * (1 - run["learnt/cutoff"]),
         peers.top_hits(peers.vsearch_command, trial.task),
     )
-    theirs = peers.harmonic_at(cutoff, hits, trial, Marker(trial))
+    theirs = peers.harmonic_at(cutoff, hits, trial, AccuracyScorer(trial))
     row("top_hit H", run["test/harmonic"], "vsearch H", theirs, "cut-off", cutoff)
     Path("fresh").mkdir()
     seconds, _ = zslab("run", *data, "model=consensus", cwd="fresh")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from zslab.evaluate.accuracy import Marker
+from zslab.evaluate.accuracy import AccuracyScorer
 
 THREADS = int(os.environ.get("OMP_NUM_THREADS", os.cpu_count()))
 CUTOFFS = np.arange(90, 100.01, 0.1)
@@ -51,5 +51,5 @@ def harmonic_at(cutoff, hits, trial, mark):
 
 def best_harmonic(command, trial):
     """With the cut-off that is best on the test labels, which favours the peer."""
-    hits, mark = top_hits(command, trial.task), Marker(trial)
+    hits, mark = top_hits(command, trial.task), AccuracyScorer(trial)
     return max(harmonic_at(cutoff, hits, trial, mark) for cutoff in CUTOFFS)

@@ -9,7 +9,7 @@ from benchmarks import released_vsc
 from benchmarks.common import DATA, SEEDS, job, row, spread, timed
 from zslab.data.protocols import Conventional
 from zslab.data.sources.features import FeatureFile
-from zslab.evaluate.accuracy import Marker
+from zslab.evaluate.accuracy import AccuracyScorer
 from zslab.runtime.cache import Cache
 
 FOUR = ("vcl", "cdvsc", "bmvsc", "wdvsc")
@@ -186,7 +186,7 @@ def released():
     clusters = released_vsc.cluster(trial.task)
     for model in os.environ.get("ZSLAB_MODELS", " ".join(FOUR)).split():
         predicted, _ = released_vsc.train(trial.task, model, clusters, fused=True)
-        row(model, Marker(trial)(predicted)["unseen"])
+        row(model, AccuracyScorer(trial)(predicted)["unseen"])
 
 
 PARTS = (conventional, thinned, weak, generalized, ablation, speed, released)

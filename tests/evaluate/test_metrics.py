@@ -6,7 +6,7 @@ from scipy.stats import hmean, skew
 from sklearn.metrics import recall_score
 
 from zslab.data.protocols import Generalized, OpenSet
-from zslab.evaluate.accuracy import Marker
+from zslab.evaluate.accuracy import AccuracyScorer
 from zslab.evaluate.diagnostics import Diagnostics, cluster_vote
 from zslab.evaluate.hubness import proposition_1
 from zslab.evaluate.ranking import Ranking
@@ -27,7 +27,7 @@ def test_marks_are_macro_recalls_and_their_harmonic_mean(small, seed):
         for name, rows in (("seen", seen), ("unseen", ~seen), ("seen_no_copy", novel))
     }
     expected["harmonic"] = hmean([expected["seen"], expected["unseen"]])
-    assert Marker(trial)(predicted) == pytest.approx(expected)
+    assert AccuracyScorer(trial)(predicted) == pytest.approx(expected)
 
 
 def test_ranks_hubs_and_the_curve_are_brute_force_s(small):
@@ -49,7 +49,7 @@ def test_ranks_hubs_and_the_curve_are_brute_force_s(small):
     )
 
     def at(penalty):
-        return Marker(trial)(
+        return AccuracyScorer(trial)(
             candidates[(scores - penalty * np.isin(candidates, trial.task.seen)).argmax(1)]
         )
 

@@ -19,7 +19,7 @@ from zslab.data.dataset import Holdout
 from zslab.data.protocols import Conventional, Generalized
 from zslab.data.sources.simulator import Simulated
 from zslab.embed.base import Features
-from zslab.evaluate.accuracy import Marker
+from zslab.evaluate.accuracy import AccuracyScorer
 from zslab.models import calibration
 from zslab.models.centres import clustering, transport
 from zslab.models.centres.ridge import Ridge
@@ -58,7 +58,7 @@ def embedded(dataset, protocol):
 
 def marks(model, trial, context=None):
     scores = model.fit(trial.task, context or Context()).scores(trial.task.queries)
-    return Marker(trial)(trial.task.candidates[scores.argmax(axis=1)])
+    return AccuracyScorer(trial)(trial.task.candidates[scores.argmax(axis=1)])
 
 
 @given(costs)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support import SMALL_DATA
-from zslab.evaluate.accuracy import Marker
+from zslab.evaluate.accuracy import AccuracyScorer
 from zslab.experiment.plan import plan
 from zslab.runtime.context import Context
 
@@ -50,5 +50,5 @@ def test_it_learns_without_the_queries_labels(case, small):
 
     assert (relabelled.truth != trial.truth).mean() > 0.8
     assert list(predict(relabelled)) == list(predicted)
-    marks = Marker(trial)(predicted)
+    marks = AccuracyScorer(trial)(predicted)
     assert np.mean(list(marks.values())) > 20  # chance is 8 at most

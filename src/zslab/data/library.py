@@ -15,7 +15,7 @@ from zslab.data.formats.names import genus_name, higher_taxon, parse_species, ra
 from zslab.data.formats.sequences import Record, read_references
 from zslab.data.formats.tables import is_blank, plain
 from zslab.runtime.arrays import Array, Floats, Indices, Mask, texts
-from zslab.runtime.errors import UserError, some
+from zslab.runtime.errors import UserError, first_few
 
 _HOW_TO_NAME = (
     "Give a table a species column, or FASTA headers like `>id Aedes vexans`; "
@@ -70,7 +70,7 @@ class Library:
 
 def describe_set_aside(set_aside: dict[str, Array]) -> list[str]:
     return [
-        f"Set aside {len(ids):,}, {why}: {some(dict.fromkeys(ids), 3)}."
+        f"Set aside {len(ids):,}, {why}: {first_few(dict.fromkeys(ids), 3)}."
         for why, ids in set_aside.items()
     ]
 
@@ -96,7 +96,9 @@ def read_library(
     markers = texts(_marker(record.get("marker", "")) for record in records)
     counts = Counter(markers[(markers != "") & (reads != "")])
     if marker and _marker(marker) not in counts:
-        raise UserError(f"{path} has no {marker} record. Its markers: {some(counts) or 'unnamed'}.")
+        raise UserError(
+            f"{path} has no {marker} record. Its markers: {first_few(counts) or 'unnamed'}."
+        )
     kept = _marker(marker) if marker else max(counts, key=counts.__getitem__, default="")
     library = Library(ids, views, *_taxonomy(_lineages(records, path)), {})
     library = library.without((markers != "") & (markers != kept), f"not {kept}")
@@ -118,7 +120,9 @@ def _lineages(records: Sequence[Record], path: Path) -> list[tuple[str, ...]]:
     names = [parse_species(r.get("species", ""), g) for r, g in zip(records, genera, strict=True)]
     distinct = {name for name in names if name.species}
     if short := sorted(name.species for name in distinct if name.first.endswith(".")):
-        raise UserError(f"{path}: write out the genus of {some(short, 3)}, or add a genus column.")
+        raise UserError(
+            f"{path}: write out the genus of {first_few(short, 3)}, or add a genus column."
+        )
     # Interim codes are placeholders among real names, but species where they are the rule.
     codes_count = 2 * sum(name.coded for name in distinct) > len(distinct)
     proper = {name for name in distinct if codes_count or not name.coded}
@@ -203,10 +207,12 @@ def _feature_rows(path: Path, records: Sequence[Record], ids: Array) -> Floats:
     own_ids = as_names(arrays["ids"], len(vectors), f"{path}: ids") if "ids" in arrays else ids
     if list(own_ids) != list(ids):
         if repeated := [name for name, count in Counter(own_ids).items() if count > 1]:
-            raise UserError(f"{path} repeats the ids {some(repeated)}. Pair rows by feature_row.")
+            raise UserError(
+                f"{path} repeats the ids {first_few(repeated)}. Pair rows by feature_row."
+            )
         row_of = {name: row for row, name in enumerate(own_ids)}
         if missing := [name for name in ids if name not in row_of]:
-            raise UserError(f"{path} has no features for {some(missing)}.")
+            raise UserError(f"{path} has no features for {first_few(missing)}.")
         return vectors[[row_of[name] for name in ids]]
     if len(vectors) != len(ids):
         raise UserError(

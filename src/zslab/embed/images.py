@@ -14,7 +14,7 @@ from zslab.data.task import Task
 from zslab.embed.base import Encoder, ViewEmbedder
 from zslab.runtime.arrays import Array, Floats, chunks
 from zslab.runtime.context import Context
-from zslab.runtime.errors import UserError, some
+from zslab.runtime.errors import UserError, first_few
 from zslab.runtime.parallel import progress, thread_map
 
 
@@ -89,7 +89,7 @@ def _check_present(paths: Array) -> None:
     if not find_spec("transformers"):
         raise UserError('Images need the `images` extra: pip install ".[images]" in the checkout.')
     if missing := [path for path in paths if not path.is_file()]:
-        raise UserError(f"These images are missing: {some(missing, 3)}.")
+        raise UserError(f"These images are missing: {first_few(missing, 3)}.")
 
 
 @lru_cache(1)

@@ -9,7 +9,7 @@ from zslab.data.task import Task
 from zslab.embed.base import ViewEmbedder
 from zslab.runtime.arrays import class_means
 from zslab.runtime.context import Context
-from zslab.runtime.errors import UserError, some
+from zslab.runtime.errors import UserError, first_few
 
 
 def described_by(embedder: ViewEmbedder, dataset: Dataset, task: Task, context: Context) -> Task:
@@ -20,7 +20,7 @@ def described_by(embedder: ViewEmbedder, dataset: Dataset, task: Task, context: 
     """
     suited = embedder.suited_to(task)
     if len(absent := np.setdiff1d(task.unseen, dataset.present)):
-        raise UserError(f"No specimen describes {some(dataset.classes.names[absent])}.")
+        raise UserError(f"No specimen describes {first_few(dataset.classes.names[absent])}.")
     embedding, rows, train = suited.fit(task.train, context)
     is_unseen = np.isin(dataset.labels, task.unseen)
     means = np.zeros((len(dataset.classes), train.shape[1]))

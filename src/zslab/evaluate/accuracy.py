@@ -22,8 +22,8 @@ def harmonic(seen: float, unseen: float) -> float:
     return 2 * seen * unseen / (seen + unseen) if seen + unseen else 0.0
 
 
-class Marker:
-    """Marks any number of predictions against one trial."""
+class AccuracyScorer:
+    """Scores any number of predictions against one trial's true answers."""
 
     def __init__(self, trial: Trial) -> None:
         self._truth = trial.truth

@@ -16,7 +16,7 @@ from zslab.experiment.sweep import run_sweep
 from zslab.experiment.tracking import tracking
 from zslab.experiment.workspace import Workspace, data_order
 from zslab.runtime.digest import code_version, digest
-from zslab.runtime.errors import UserError, some
+from zslab.runtime.errors import UserError, first_few
 
 _NOT_IN_KEY = ("dataset", "name", "tracking", "cache")  # data counts by its content
 
@@ -85,10 +85,10 @@ def _describe_failures(failed: Sequence[Result], plan: Plan) -> str:
     by_error: dict[str | None, list[Job]] = {}
     for result in failed:
         by_error.setdefault(result.error, []).append(result.job)
-    lines = [
-        f"  job {some((f'{job.number} ({setting_name(job.varied)})' for job in jobs), 3)}: {error}"
-        for error, jobs in by_error.items()
-    ]
+    lines = []
+    for error, jobs in by_error.items():
+        names = (f"{job.number} ({setting_name(job.varied)})" for job in jobs)
+        lines.append(f"  job {first_few(names, 3)}: {error}")
     advice = f"Each has an error.txt under {_shown(plan.folder)}. The same command retries them."
     return "\n".join([f"{len(failed)} failed, and the other jobs' results stand:", *lines, advice])
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from zslab.data.task import Trial
-from zslab.evaluate.accuracy import Marker
+from zslab.evaluate.accuracy import AccuracyScorer
 from zslab.evaluate.diagnostics import REPORTED
 from zslab.evaluate.ranking import Ranking
 from zslab.experiment import outputs
@@ -92,7 +92,7 @@ class Runner:
             details["hubness"] = review.ranking.hubness()
 
         d = width(task) if leader.config.model.embedded else None
-        fit = _Fit(trial, Marker(trial), monitor, review, details, d)
+        fit = _Fit(trial, AccuracyScorer(trial), monitor, review, details, d)
         for job, run, predicted in progress([*zip(batch, runs, answers, strict=True)], "logging"):
             yield self._record(job, run, predicted, fit)
 
@@ -123,7 +123,7 @@ class _Fit:
     """What the jobs of a batch have in common."""
 
     trial: Trial
-    mark: Marker
+    mark: AccuracyScorer
     monitor: Monitor
     review: "_Review | None"
     details: dict[str, float]

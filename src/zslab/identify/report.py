@@ -6,7 +6,7 @@ from pathlib import Path
 from zslab.data.library import describe_set_aside
 from zslab.identify.audit import Audit
 from zslab.runtime.arrays import Array
-from zslab.runtime.errors import some
+from zslab.runtime.errors import first_few
 from zslab.runtime.files import write_table, write_text
 
 _SINGULAR = {"species": "species", "genera": "genus", "families": "family"}
@@ -39,10 +39,10 @@ class Report:
             lines.append(f"{self.unnamed:,} of them name no species, and inform the ranks above.")
         lines += describe_set_aside(self.set_aside)
         if self.audit and len(twins := self.audit.twins):
-            pairs = some((" = ".join(pair) for pair in twins), 3)
+            pairs = first_few((" = ".join(pair) for pair in twins), 3)
             lines.append(f"Species that barcodes cannot tell apart: {pairs}.")
         if self.audit and len(suspects := self.audit.suspects):
-            records = some((f"{name} (like {like})" for name, _, like, _ in suspects), 3)
+            records = first_few((f"{name} (like {like})" for name, _, like, _ in suspects), 3)
             lines.append(f"Records that look mislabelled, and were kept: {records}.")
         if not self.accuracy:
             lines.append(

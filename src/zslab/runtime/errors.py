@@ -7,7 +7,7 @@ class UserError(ValueError):
     """A mistake in a file or a setting. The message names the place and the remedy."""
 
 
-def some(names: Iterable[object], most: int = 5) -> str:
+def first_few(names: Iterable[object], most: int = 5) -> str:
     """List the first few names for a message."""
     texts = [str(name) for name in names]
     rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""

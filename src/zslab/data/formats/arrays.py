@@ -9,7 +9,7 @@ import numpy as np
 
 from zslab.data.formats import limits
 from zslab.runtime.arrays import Array, Floats, Indices, texts
-from zslab.runtime.errors import UserError, some
+from zslab.runtime.errors import UserError, first_few
 
 _NUMPY_KEYS = ("features", "labels", "classes", "attributes", "genus", "ids", "image_paths")
 
@@ -69,7 +69,11 @@ def as_vectors(array: Array, place: str, names: Sequence[object] | None = None) 
         kind = "NaN or infinite values"
         if np.isfinite(largest[bad]).all():
             kind = f"values beyond ±{limits.MAGNITUDE:g}, the limit,"
-        rows = f"rows {some(bad)}" if names is None else some(names[row] for row in bad.tolist())
+        rows = (
+            f"rows {first_few(bad)}"
+            if names is None
+            else first_few(names[row] for row in bad.tolist())
+        )
         raise UserError(f"{place} has {kind} for {rows}. Mend or remove them.")
     return vectors
 
@@ -106,6 +110,6 @@ def _matlab_shapes(path: Path, names: Sequence[str]) -> list[tuple[int, ...]]:
 
 def _having(arrays: dict[str, Any], needs: Sequence[str], path: Path) -> dict[str, Any]:
     if missing := [key for key in needs if key not in arrays]:
-        found = some((key for key in arrays if not key.startswith("__")), 10) or "none of them"
+        found = first_few((key for key in arrays if not key.startswith("__")), 10) or "none of them"
         raise UserError(f"{path} lacks {', '.join(missing)}. It has: {found}.")
     return arrays

@@ -13,7 +13,7 @@ from zslab.data.formats.arrays import as_names, as_vectors, read_numpy
 from zslab.data.formats.tables import is_blank, plain, read_rows
 from zslab.data.formats.text import inspect, open_text
 from zslab.runtime.arrays import Array, Indices, texts
-from zslab.runtime.errors import UserError, some
+from zslab.runtime.errors import UserError, first_few
 
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
@@ -54,7 +54,7 @@ def find_classes(listed: Iterable[tuple[str, str]], names: Array) -> Indices:
             found.append(index)
         elif found or plain(name) not in _HEADINGS:
             close = get_close_matches(name, list(names), 1)
-            hint = f"Did you mean {close[0]}?" if close else f"The classes are {some(names)}."
+            hint = f"Did you mean {close[0]}?" if close else f"The classes are {first_few(names)}."
             raise UserError(f"{place}: there is no class {name}. {hint}")
     return np.unique(np.array(found, int))
 
@@ -70,7 +70,7 @@ def with_genera(names: Array, genus_of_class: Array | None, attributes: Array | 
     if genus_of_class is None:
         return Classes(names, attributes=attributes)
     if len(unnamed := names[[is_blank(genus) for genus in genus_of_class]]):
-        raise UserError(f"No genus is given for {some(unnamed)}.")
+        raise UserError(f"No genus is given for {first_few(unnamed)}.")
     genera, genus = np.unique(genus_of_class, return_inverse=True)
     return Classes(names, genus, genera, attributes)
 
@@ -82,7 +82,7 @@ def read_class_table(path: Path, names: Array) -> Classes:
         values = as_vectors(arrays["attributes"], f"{path}: attributes")
         find = class_finder(as_names(arrays["classes"], len(values), f"{path}: classes"))
         if missing := [name for name in names if find(name) is None]:
-            raise UserError(f"{path} has no attributes for {some(missing)}.")
+            raise UserError(f"{path} has no attributes for {first_few(missing)}.")
         return Classes(names, attributes=values[np.array([find(name) for name in names])])
     return _read_attribute_rows(path, names)
 
@@ -107,7 +107,9 @@ def _read_attribute_rows(path: Path, names: Array) -> Classes:
         elif of_class.setdefault(index, (line, cells))[1] != cells:
             raise UserError(f"{path}, line {line}: {cells[at]} has two rows. Keep one.")
     if missing := [name for index, name in enumerate(names) if index not in of_class]:
-        raise UserError(f"{path} has no row for {some(missing)}. Every class needs its attributes.")
+        raise UserError(
+            f"{path} has no row for {first_few(missing)}. Every class needs its attributes."
+        )
 
     ordered = [of_class[index] for index in range(len(names))]
     headings = [plain(cell) for cell in header]

@@ -10,7 +10,7 @@ from pathlib import Path
 from zslab.data.formats import limits
 from zslab.data.formats.text import inspect, open_text, readable
 from zslab.data.formats.workbooks import is_workbook, read_sheets
-from zslab.runtime.errors import UserError, some
+from zslab.runtime.errors import UserError, first_few
 
 Row = tuple[int, list[str]]  # its line number, and its cells
 
@@ -104,7 +104,7 @@ def _sheet_rows(path: Path, is_telling: Callable[[list[str]], bool]) -> Iterator
     headings, rows = next(iter(sheets.values()))
     alike = [n for n, (own, _) in sheets.items() if len(own & headings) > 1 or own == headings]
     if len(alike) > 1:
-        raise UserError(f"{path} has such a table in each of {some(alike)}. Keep one sheet.")
+        raise UserError(f"{path} has such a table in each of {first_few(alike)}. Keep one sheet.")
     return enumerate(rows, 1)
 
 

@@ -11,7 +11,7 @@ from zslab.data.formats.class_files import with_genera
 from zslab.data.sources.listed import ListedSource
 from zslab.runtime.arrays import Floats, Indices, texts
 from zslab.runtime.cache import Cache
-from zslab.runtime.errors import UserError, some
+from zslab.runtime.errors import UserError, first_few
 from zslab.runtime.settings import ExistingFile
 
 
@@ -31,7 +31,9 @@ class FeatureFile(ListedSource):
         rows = len(views["features"])
         names = as_names(arrays["classes"], None, f"{path}: classes")
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
-            raise UserError(f"{path}: classes repeats {some(repeated)}. Give each its own name.")
+            raise UserError(
+                f"{path}: classes repeats {first_few(repeated)}. Give each its own name."
+            )
         labels = as_indices(arrays["labels"], len(names), f"{path}: labels")
         if len(labels) != rows:
             raise UserError(f"{path} has {len(labels):,} labels for {rows:,} rows of features.")

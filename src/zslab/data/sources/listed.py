@@ -5,7 +5,7 @@ import numpy as np
 from zslab.data.dataset import Holdout, Source
 from zslab.data.formats.class_files import read_class_list
 from zslab.runtime.arrays import Array
-from zslab.runtime.errors import UserError, some
+from zslab.runtime.errors import UserError, first_few
 from zslab.runtime.settings import ExistingFile
 
 
@@ -19,5 +19,5 @@ class ListedSource(Source):
             raise UserError("dataset.validation_classes needs dataset.unseen_classes beside it.")
         lists = [read_class_list(path, names) for path in (unseen, validation) if path]
         if len(lists) == 2 and len(both := np.intersect1d(lists[0], lists[1])):
-            raise UserError(f"{validation} and {unseen} both list {some(names[both])}.")
+            raise UserError(f"{validation} and {unseen} both list {first_few(names[both])}.")
         return tuple(map(Holdout, lists))

@@ -12,7 +12,7 @@ from zslab.models.bayesian.model import BayesianSettings
 from zslab.models.bayesian.scorer import Precision, Scorer, best_over_grid
 from zslab.models.bayesian.statistics import summarise
 from zslab.runtime.arrays import Array, Floats, Indices, rows_by_label
-from zslab.runtime.errors import UserError, some
+from zslab.runtime.errors import UserError, first_few
 
 
 class BZSL(ClassifierMixin, BaseEstimator):
@@ -152,7 +152,7 @@ class BZSL(ClassifierMixin, BaseEstimator):
         of_species[labels] = of_row
         if len(split := np.unique(labels[of_species[labels] != of_row])):
             raise UserError(
-                f"Give each species one genus. In several: {some(self.classes_[split])}."
+                f"Give each species one genus. In several: {first_few(self.classes_[split])}."
             )
         return genera, rows_by_label(of_species, len(genera))
 
