@@ -1,4 +1,8 @@
-"""What can be said of every column at little cost: its distance, and bounds on its density."""
+"""Cheap bounds on every column's log density, which rule most columns out of the argmax.
+
+A column cannot have a query's highest density if its upper bound is below another column's lower
+bound. Pruning by that rule changes no answer. `tiles.bounding_tile` derives the bounds.
+"""
 
 from collections.abc import Sequence
 
@@ -12,9 +16,11 @@ from zslab.runtime.backend import Backend, Tensor
 _TILE_COLUMNS = 48
 
 
-class Anchors:
-    def __init__(self, families: Sequence[StudentTs], backend: Backend) -> None:
-        points = np.concatenate([family.anchors for family in families])
+class SampleMeans:
+    """Every column's x̄, held ready for measuring queries against all of them at once."""
+
+    def __init__(self, ppds: Sequence[StudentTs], backend: Backend) -> None:
+        points = np.concatenate([ppd.sample_means for ppd in ppds])
         self._backend = backend
         self._points = backend.floats(points, "float64")
         self._norms = backend.floats((points**2).sum(axis=1, keepdims=True), "float64")
@@ -23,7 +29,7 @@ class Anchors:
         return len(self._points)
 
     def distances(self, queries: Tensor) -> Tensor:
-        """(columns, n) squared distances, which need the queries in float64."""
+        """‖x − x̄‖² (columns, n). The queries must be float64, since the terms nearly cancel."""
         distances = self._points @ (-2 * queries).T
         distances += self._norms
         distances += (queries * queries).sum(axis=1)
@@ -31,29 +37,32 @@ class Anchors:
 
 
 class Bounds:
-    """Under one prior, from each scatter's top `rank` directions. `exact` has every column."""
+    """Bounds on the log densities under one prior, from each scatter's top `rank` eigenpairs.
+
+    The tiles `exact` must cover every column. They supply the normalising constants.
+    """
 
     def __init__(
-        self, families: Sequence[StudentTs], exact: Sequence[Tile], backend: Backend, rank: int
+        self, ppds: Sequence[StudentTs], exact: Sequence[Tile], backend: Backend, rank: int
     ) -> None:
-        firsts = np.cumsum([0, *(len(family.anchors) for family in families)])
-        peaks = np.empty((firsts[-1], 1))
+        firsts = np.cumsum([0, *(len(ppd.sample_means) for ppd in ppds)])
+        log_z = np.empty((firsts[-1], 1))
         for tile in exact:
-            peaks[backend.to_numpy(tile.columns)] = backend.to_numpy(tile.peak)[..., 0]
+            log_z[backend.to_numpy(tile.columns)] = backend.to_numpy(tile.log_normaliser)[..., 0]
         self._backend = backend
         self._tiles = [
-            bounding_tile(family, rows, first, backend, rank, peaks[first + rows])
-            for family, first in zip(families, firsts, strict=False)
-            for part in chunks(len(family.anchors), _TILE_COLUMNS)
+            bounding_tile(ppd, rows, first, backend, rank, log_z[first + rows])
+            for ppd, first in zip(ppds, firsts, strict=False)
+            for part in chunks(len(ppd.sample_means), _TILE_COLUMNS)
             for rows in [np.arange(part.start, part.stop)]
         ]
 
-    def contenders(self, queries: Tensor, distances: Tensor) -> Tensor:
-        """(columns, n): whether a column's upper bound reaches the best lower bound."""
+    def may_win(self, queries: Tensor, distances: Tensor) -> Tensor:
+        """Whether each column's upper bound reaches each query's best lower bound: (columns, n)."""
         xp = self._backend.xp
         lower, upper = self._backend.empty(2, *distances.shape)
         for tile in self._tiles:
             bounds = tile.log_density(xp, tile.project(queries), distances[tile.columns])
             lower[tile.columns], upper[tile.columns] = bounds[:, 0], bounds[:, 1]
-        bar = xp.amax(lower, axis=0)
-        return upper >= bar - 1e-4 * (xp.abs(bar) + queries.shape[1])  # room for rounding
+        best = xp.amax(lower, axis=0)
+        return upper >= best - 1e-4 * (xp.abs(best) + queries.shape[1])  # room for rounding

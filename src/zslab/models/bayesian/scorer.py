@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from zslab.models.bayesian.bounds import Anchors, Bounds
+from zslab.models.bayesian.bounds import Bounds, SampleMeans
 from zslab.models.bayesian.predictive import StudentTs, predictives
 from zslab.models.bayesian.prior import Prior
 from zslab.models.bayesian.statistics import Statistics
@@ -16,19 +16,22 @@ from zslab.runtime.backend import Backend, Tensor
 from zslab.runtime.parallel import thread_map
 
 Precision = Literal["auto", "float32", "float64"]
-Densities = Iterator[tuple[Tensor, Tile, Tensor]]  # some queries, a tile, and its densities at them
+Densities = Iterator[tuple[Tensor, Tile, Tensor]]  # query rows, a tile, and its log densities
 
 _TILE_ROWS = 384  # of a tile's basis: enough for a fast matrix product
 _TILE_SCORES = 192  # columns × priors of a tile, so that its densities stay in the CPU's cache
 _CHUNK_QUERIES = 512
-_HELD_NUMBERS = 1 << 25  # per thread
-_BOUND_RANK = 2
-_GRID_PRIORS = 64
+_BUFFER_NUMBERS = 1 << 25  # the most numbers that a thread keeps in memory
+_BOUND_RANK = 2  # eigenpairs of each scatter that the bounds use
+_GRID_PRIORS = 64  # priors that are scored in one pass
 _PROBES = 64  # queries on which pruning is tried
 
 
 class Scorer:
-    """BZSL under some priors. Columns are the species, then the surrogate classes."""
+    """Evaluates the PPDs of Eq 36 to 38 at queries, under one prior or several.
+
+    The columns are the species, then the surrogate classes. `zslab.BZSL` describes the options.
+    """
 
     def __init__(
         self,
@@ -41,24 +44,24 @@ class Scorer:
         self._statistics = statistics
         self._priors = len(priors)
         self._local_prior = local_prior
-        self._families = predictives(statistics, priors, local_prior)
+        self._ppds = predictives(statistics, priors, local_prior)
         if precision == "auto":
-            precision = needed_precision(self._families)
+            precision = needed_precision(self._ppds)
         self._backend = backend = Backend.on(device, precision)
 
-        self._anchors = Anchors(self._families, backend)
+        self._means = SampleMeans(self._ppds, backend)
         self._origin = backend.floats(statistics.origin, "float64")
         self._whitener = backend.floats(statistics.whitener, "float64")
         plan = [
-            (family, rows, first)
-            for family, first in zip(self._families, (0, len(statistics.counts)), strict=False)
-            for rows in _like_ranks(family, len(priors))
+            (ppd, rows, first)
+            for ppd, first in zip(self._ppds, (0, len(statistics.counts)), strict=False)
+            for rows in _group_by_rank(ppd, len(priors))
         ]
         self._tiles = thread_map(lambda part: exact_tile(*part, backend), plan)
 
     def log_density(self, vectors: Floats) -> Floats:
-        """(queries, columns) under the first prior, in the vectors' own space."""
-        densities = np.empty((len(vectors), len(self._anchors)))
+        """log T(x | μ̄, Σ̄, v̄) under the first prior, as (queries, columns)."""
+        densities = np.empty((len(vectors), len(self._means)))
 
         def fill(rows: slice) -> None:
             queries, distances = self._whiten(vectors[rows])
@@ -68,17 +71,17 @@ class Scorer:
             densities[rows] = self._backend.to_numpy(block).T
 
         self._backend.map(fill, chunks(len(vectors), self._chunk_queries), "scoring")
-        densities -= self._statistics.log_det_w / 2
+        densities -= self._statistics.log_det_w / 2  # the Jacobian of the whitening
         return densities
 
     def best(self, vectors: Floats) -> Indices:
-        """(priors, queries): the column of highest density."""
+        """The column of highest density for each prior and query, as (priors, queries)."""
         columns = np.empty((self._priors, len(vectors)), np.int64)
         # Under a grid few columns lose everywhere, and the bounds cost as much as they save.
         prune = self._priors == 1 and self._pruning_pays(vectors[:: len(vectors) // _PROBES + 1])
         evaluate = self._pruned_densities if prune else self._unpruned_densities
         # Pruning leaves each tile few queries, so it takes longer chunks.
-        size = min(4 * _CHUNK_QUERIES, _HELD_NUMBERS // 4 // len(self._anchors))
+        size = min(4 * _CHUNK_QUERIES, _BUFFER_NUMBERS // 4 // len(self._means))
 
         def fill(rows: slice) -> None:
             queries, distances = self._whiten(vectors[rows])
@@ -89,10 +92,10 @@ class Scorer:
         return columns
 
     def _whiten(self, vectors: Floats) -> tuple[Tensor, Tensor]:
-        """Queries (n, d), and their squared distances (columns, n)."""
+        """The whitened queries (n, d), and their squared distances to each x̄ (columns, n)."""
         backend = self._backend
         queries = (backend.floats(vectors, "float64") - self._origin) @ self._whitener
-        return backend.floats(queries), self._anchors.distances(queries)
+        return backend.floats(queries), self._means.distances(queries)
 
     def _argmax(self, densities: Densities, count: int) -> Indices:
         xp = self._backend.xp
@@ -106,66 +109,74 @@ class Scorer:
         return self._backend.to_numpy(winner)
 
     def _pruning_pays(self, sample: Floats) -> bool:
-        """Pruned tiles cannot share projections, so they must be spared over half their work."""
-        asked = self._survivors(*self._whiten(sample))
+        """Whether the bounds rule out enough columns for a sample of the queries.
+
+        Pruned tiles cannot share projections, so pruning must save over half of the work.
+        """
+        survivors = self._survivors(*self._whiten(sample))
         work = np.array([np.prod(tile.basis.shape[:2]) for tile in self._tiles])
-        return bool(work @ [len(rows) for rows in asked] < 0.4 * work.sum() * len(sample))
+        return bool(work @ [len(rows) for rows in survivors] < 0.4 * work.sum() * len(sample))
 
     def _pruned_densities(self, queries: Tensor, distances: Tensor) -> Densities:
         for tile, rows in zip(self._tiles, self._survivors(queries, distances), strict=True):
             if len(rows):
-                projections, near = (
+                projections, own_distances = (
                     tile.project(queries[rows]),
                     distances[tile.columns[:, None], rows],
                 )
-                yield rows, tile, tile.log_density(self._backend.xp, projections, near)
+                yield rows, tile, tile.log_density(self._backend.xp, projections, own_distances)
 
     def _unpruned_densities(self, queries: Tensor, distances: Tensor) -> Densities:
         rows = self._backend.indices(np.arange(len(queries)))
         return ((rows, tile, density) for tile, density in self._all_densities(queries, distances))
 
     def _survivors(self, queries: Tensor, distances: Tensor) -> list[Tensor]:
-        """For each tile, the queries that one of its columns may win."""
-        alive = self._bounds.contenders(queries, distances)
+        """For each tile, the queries at which one of its columns may have the highest density."""
+        alive = self._bounds.may_win(queries, distances)
         return [self._backend.xp.where(alive[tile.columns].any(axis=0))[0] for tile in self._tiles]
 
     def _all_densities(self, queries: Tensor, distances: Tensor) -> Iterator[tuple[Tile, Tensor]]:
+        """Every tile with its log densities. Surrogates reuse their species' projections."""
         xp = self._backend.xp
-        starts, mixing = self._sharing
-        held = self._backend.empty(starts[-1], len(queries))
+        starts, mixing = self._shared_projections
+        buffer = self._backend.empty(starts[-1], len(queries))
         for index, tile in enumerate(self._tiles):
             if index in mixing:
-                mixer, sources, offsets = mixing[index]
-                along_offsets = (offsets @ queries.T).reshape(len(mixer), -1, len(queries))
-                projections = xp.concat([mixer @ held[sources], along_offsets], axis=1)
+                mixer, sources, deltas = mixing[index]
+                along_deltas = (deltas @ queries.T).reshape(len(mixer), -1, len(queries))
+                projections = xp.concat([mixer @ buffer[sources], along_deltas], axis=1)
             else:
                 projections = tile.project(queries)
             if index < len(starts) - 1:
-                held[starts[index] : starts[index + 1]] = projections.reshape(-1, len(queries))
+                buffer[starts[index] : starts[index + 1]] = projections.reshape(-1, len(queries))
             yield tile, tile.log_density(xp, projections, distances[tile.columns])
 
     @cached_property
-    def _sharing(self) -> tuple[list[int], dict[int, tuple[Tensor, Tensor, Tensor]]]:
-        """Where each species tile's projections are held, and how surrogates' follow from them.
+    def _shared_projections(self) -> tuple[list[int], dict[int, tuple[Tensor, Tensor, Tensor]]]:
+        """How to get the surrogates' projections from those of their species.
 
-        A surrogate's scatter is spanned by its species' directions, so mixing their projections
-        costs far less than projecting again.
+        A surrogate's scatter Σᵢ Sᵢ is spanned by its species' eigenvectors, so its projections are
+        linear combinations of theirs, which cost far less than projecting again.
+
+        Returns the row at which each species tile starts in a buffer of projections. Returns also,
+        for each surrogate tile that can use the buffer, the coefficients of the combinations, the
+        buffer's rows that they apply to, and the tile's δ, which are still projected directly.
         """
         statistics, backend = self._statistics, self._backend
         species = len(statistics.counts)
-        starts, mixing, held_at = [0], {}, {}
+        starts, mixing, buffer_rows = [0], {}, {}
         for index, tile in enumerate([] if self._local_prior else self._tiles):
             columns, height = backend.to_numpy(tile.columns), tile.basis.shape[1]
             if columns[0] < species:
                 for place, column in enumerate(columns):
                     rank = len(statistics.scatters.eigenvalues[column])
-                    held_at[column] = starts[-1] + place * height + np.arange(rank)
+                    buffer_rows[column] = starts[-1] + place * height + np.arange(rank)
                 starts.append(starts[-1] + len(columns) * height)
                 continue
             mixers = [statistics.pooled.mixers[column - species] for column in columns]
             if all(mixer.size for mixer in mixers):
                 groups = (statistics.members[column - species] for column in columns)
-                sources = [np.concatenate([held_at[i] for i in group]) for group in groups]
+                sources = [np.concatenate([buffer_rows[i] for i in group]) for group in groups]
                 most = max(map(len, sources))
                 mixing[index] = (
                     backend.floats(padded(mixers, (tile.rank, most))),
@@ -176,12 +187,12 @@ class Scorer:
 
     @cached_property
     def _chunk_queries(self) -> int:
-        held = self._sharing[0][-1] + 3 * len(self._anchors)
-        return int(np.clip(_HELD_NUMBERS // held, 64, _CHUNK_QUERIES))
+        per_query = self._shared_projections[0][-1] + 3 * len(self._means)
+        return int(np.clip(_BUFFER_NUMBERS // per_query, 64, _CHUNK_QUERIES))
 
     @cached_property
     def _bounds(self) -> Bounds:
-        return Bounds(self._families, self._tiles, self._backend, _BOUND_RANK)
+        return Bounds(self._ppds, self._tiles, self._backend, _BOUND_RANK)
 
 
 def best_over_grid(
@@ -196,9 +207,9 @@ def best_over_grid(
     return columns
 
 
-def _like_ranks(family: StudentTs, priors: int) -> list[Indices]:
+def _group_by_rank(ppd: StudentTs, priors: int) -> list[Indices]:
     """Group columns into tiles, in order of rank so that little is padded."""
-    heights = np.array([len(v) for v in family.scatters.eigenvalues]) + family.offsets.shape[1]
+    heights = np.array([len(v) for v in ppd.scatters.eigenvalues]) + ppd.deltas.shape[1]
     most = max(_TILE_SCORES // priors, 1)
     groups: list[list[int]] = [[]]
     for column in np.argsort(heights, kind="stable"):

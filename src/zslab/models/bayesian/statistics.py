@@ -1,6 +1,13 @@
 """Everything that BZSL needs from the training rows. None of it depends on κ0, κ1, m or s.
 
-All of it is in whitened space, where μ0 is the origin and W is the identity, so Σ0 = a·I.
+These are the statistics of Algorithm 1. For a species of n specimens xₖ:
+
+    x̄ = Σₖ xₖ / n                    Eq 2
+    S = Σₖ (xₖ − x̄)(xₖ − x̄)ᵀ         Eq 4, without its 1/n, as Eq 33 to 38 need it
+
+μ0 is the mean of the species' x̄, W is the mean of their covariances S/(n − 1), and Σ0 = a·W with
+a = (m − d − 1)/s. Means and scatters are stored in whitened space, where μ0 is the origin and W is
+the identity, so that Σ0 = a·I.
 """
 
 from collections.abc import Sequence
@@ -11,33 +18,38 @@ import numpy as np
 from zslab.runtime.arrays import Floats, Indices, chunks, rows_by_label
 from zslab.runtime.parallel import thread_map
 
-LEAST_SHRINKAGE = 1e-6  # stands in for a smaller one when W cannot be inverted
-_SINGULAR = 1e-10  # W's least eigenvalue, as a share of its mean one
+LEAST_SHRINKAGE = 1e-6  # replaces a smaller shrinkage when W cannot be inverted
+_SINGULAR = 1e-10  # W counts as singular below this ratio of its least to its mean eigenvalue
 _EPSILON = np.finfo(np.float64).eps
 
 
 @dataclass(frozen=True)
 class Scatters:
-    """Scatter matrices in low rank: S = VᵀV, with orthogonal rows of squared length λ."""
+    """Scatter matrices in low rank. Each list has an item for each matrix.
 
-    eigenvalues: list[Floats]  # (rank,) λ, falling
+    A scatter S = RᵀR of some rows R is stored as S = VᵀV, where the rows of V are the eigenvectors
+    of S, each scaled to the squared length of its eigenvalue λ. `mixers` holds the matrix M with
+    V = M·R. It has no columns for a single species, or where R has more than d rows.
+    """
+
+    eigenvalues: list[Floats]  # (rank,) λ, largest first
     directions: list[Floats]  # (rank, d) V
-    mixers: list[
-        Floats
-    ]  # (rank, rows): V from the rows it was made of; (rank, 0) if those exceed d
+    mixers: list[Floats]  # (rank, rows of R) M
 
 
 @dataclass(frozen=True)
 class Statistics:
+    """A fitted BZSL. A row x is whitened as `(x − origin) @ whitener`."""
+
     origin: Floats  # (d,) μ0
     whitener: Floats  # (d, d)
-    log_det_w: float
-    shrinkage: float  # as applied
+    log_det_w: float  # log|W|, after shrinkage
+    shrinkage: float  # the one that was applied, which may exceed the one asked for
     counts: Indices  # (species,) n
     means: Floats  # (species, d) x̄
-    scatters: Scatters  # per species
+    scatters: Scatters  # S, per species
     members: list[Indices]  # per surrogate class: its species
-    pooled: Scatters  # per surrogate class: the sum of its species' scatters
+    pooled: Scatters  # per surrogate class: Σᵢ Sᵢ over its species
 
     @property
     def width(self) -> int:
@@ -47,7 +59,11 @@ class Statistics:
 def summarise(
     vectors: Floats, labels: Indices, members: Sequence[Indices], shrinkage: float
 ) -> Statistics:
-    """Algorithm 1's statistics. `labels` are 0 … species − 1, and each occurs."""
+    """Compute the statistics of the rows `vectors`.
+
+    `labels` numbers their species from 0, with no gaps. `members` lists the species of each
+    surrogate class.
+    """
     groups = rows_by_label(labels, 0)
     counts = np.array([len(rows) for rows in groups])
     ends = np.cumsum(counts)
@@ -84,21 +100,21 @@ def _mean_covariance(residuals: Floats, counts: Indices) -> Floats:
 
 
 def _whitening(within: Floats, shrinkage: float, means: Floats) -> tuple[Floats, float, float]:
-    """Whiten by W + shrinkage · mean(diag W) · I."""
+    """The whitener and log determinant of W + shrinkage · mean(diag W) · I, and the shrinkage."""
     if not within.any():  # no species varies, so take a scale from the gaps between them
         within = np.eye(len(within)) * (means.var(axis=0).mean() / 100 or 1.0)
     variances, axes = np.linalg.eigh(within)
-    unit = variances.mean()
-    if variances[0] / unit + shrinkage < _SINGULAR:
+    mean_variance = variances.mean()
+    if variances[0] / mean_variance + shrinkage < _SINGULAR:
         shrinkage = LEAST_SHRINKAGE
-    variances = variances + shrinkage * unit
+    variances = variances + shrinkage * mean_variance
     return axes / np.sqrt(variances), float(np.log(variances).sum()), shrinkage
 
 
 def _decompose(stacks: Sequence[Sequence[Floats]], keep_mixers: bool) -> Scatters:
     """Eigenpairs of RᵀR for each stack of rows R, through the smaller of RRᵀ and RᵀR."""
 
-    def one(blocks: Sequence[Floats]) -> tuple[Floats, Floats, Floats]:
+    def eigenpairs(blocks: Sequence[Floats]) -> tuple[Floats, Floats, Floats]:
         rows = np.concatenate(blocks)
         wide = len(rows) <= rows.shape[1]
         values, axes = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
@@ -108,5 +124,7 @@ def _decompose(stacks: Sequence[Sequence[Floats]], keep_mixers: bool) -> Scatter
         return values, directions, axes if wide and keep_mixers else np.empty((len(kept), 0))
 
     batches = [stacks[part] for part in chunks(len(stacks), 32)]
-    done = [item for batch in thread_map(lambda b: [*map(one, b)], batches) for item in batch]
+    done = [
+        item for batch in thread_map(lambda b: [*map(eigenpairs, b)], batches) for item in batch
+    ]
     return Scatters(*([item[field] for item in done] for field in range(3)))

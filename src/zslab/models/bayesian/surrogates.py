@@ -7,14 +7,16 @@ from zslab.runtime.arrays import Floats, Indices, rows_by_label
 
 
 def by_genus(task: Task) -> list[Indices]:
+    """For each candidate genus, the positions of its species among the seen ones."""
     assert task.classes.genus is not None
     return rows_by_label(np.searchsorted(task.genera, task.classes.genus[task.seen]), 0)
 
 
 def by_attributes(seen: Floats, unseen: Floats, neighbours: int) -> list[Indices]:
-    """The K nearest seen classes (Badirli et al. 2021), with no two sets alike if that can be.
+    """For each unseen class, the K seen classes of nearest attributes (Badirli et al. 2021).
 
-    A set that is taken swaps its last neighbour for the next nearest, until it is new.
+    Two unseen classes with the same set could not be told apart, so the later one swaps its last
+    neighbour for the next nearest, until its set is new or no neighbour is left.
     """
     seen, unseen = seen.astype(np.float64), unseen.astype(np.float64)
     taken: set[frozenset[int]] = set()
