@@ -1,8 +1,10 @@
 """Images through a pretrained backbone. Needs the `images` extra."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from importlib.util import find_spec
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +19,42 @@ from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError, first_few
 from zslab.runtime.parallel import progress, thread_map
 
+# What transformers' models call these parts.
+_POOLERS = {"pooler", "head"}
+_CLASS_TOKENS = {"cls_token", "class_embedding"}
+_REMEDY = "Set `backbone` to an image model, such as microsoft/resnet-50 or facebook/dinov2-small."
+
 
 class Backbone(ViewEmbedder):
-    """Each image's pooled activations. An image is encoded once, whichever task it turns up in."""
+    """Embeds each image with a pretrained network from Hugging Face's `transformers`.
+
+    The vector is the network's pooled output. A checkpoint that lacks only its pooler, as ViT
+    classifiers do, gives its class token, or the mean over positions if it has none. A CLIP-style
+    model gives the output of its image tower, projected if the checkpoint has the projection.
+    A checkpoint that lacks any other weight on which the vector depends is refused.
+
+    An image is encoded once, whichever task it turns up in.
+
+    Parameters
+    ----------
+    backbone : str, default="microsoft/resnet-101"
+        A Hugging Face name, or a folder written by `save_pretrained` that holds the network and
+        its image processor. Code that comes with a checkpoint is never run.
+    revision : str, default="main"
+        The branch, tag or commit of a Hugging Face name.
+    batch_size : int, default=8
+        How many images go through the network at once.
+    view : str, default="images"
+        The view that holds the images' paths.
+    pca : int, optional
+        Keep at most this many principal components, fitted on the training rows.
+    distinct : bool, default=False
+        Train on one copy of each path that a class repeats.
+    unit : bool, default=False
+        Scale each vector to length 1, before PCA.
+    ready : tuple of str, default=()
+        Views of ready vectors. The first that the dataset has is used in place of the images.
+    """
 
     view: str = "images"
     backbone: str = "microsoft/resnet-101"  # a Hugging Face name, or a folder
@@ -41,6 +76,8 @@ class Backbone(ViewEmbedder):
 
 @dataclass(frozen=True)
 class ImageEncoder:
+    """Turns paths of images into vectors, as `Backbone` describes."""
+
     backbone: str
     revision: str
     batch_size: int = 8
@@ -48,24 +85,15 @@ class ImageEncoder:
 
     def __call__(self, paths: Array) -> Floats:
         _check_present(paths)
-        import torch
-
         files = Path(self.backbone).expanduser().glob("*.*")
         stamp = max((file.stat().st_mtime_ns for file in files), default=0)
-        processor, network = _load(self.backbone, self.revision, self.device, stamp)
+        network = _load(self.backbone, self.revision, self.device, stamp)
 
-        def pixels(path: Path) -> Array:
-            return processor(read_image(path), return_tensors="np")["pixel_values"]
+        def prepare(path: Path) -> dict[str, Array]:
+            return network.prepare(read_image(path))
 
-        vectors = []
-        for rows in progress(chunks(len(paths), self.batch_size), "images"):
-            batch = torch.from_numpy(np.concatenate(thread_map(pixels, list(paths[rows]))))
-            with torch.inference_mode():
-                output = network(batch.to(self.device, memory_format=torch.channels_last))
-            pooled = output.get("pooler_output")
-            pooled = output.last_hidden_state[:, 0] if pooled is None else pooled
-            vectors.append(pooled.flatten(1).float().cpu().numpy())
-        return np.concatenate(vectors)
+        batches = progress(chunks(len(paths), self.batch_size), "images")
+        return np.concatenate([network(thread_map(prepare, list(paths[b]))) for b in batches])
 
 
 def read_image(path: Path) -> Any:
@@ -92,10 +120,66 @@ def _check_present(paths: Array) -> None:
         raise UserError(f"These images are missing: {first_few(missing, 3)}.")
 
 
+@dataclass(frozen=True)
+class _Network:
+    processor: Any
+    readout: Callable[..., Any]  # the processor's tensors → a vector for each image
+    device: str
+
+    def prepare(self, image: Any) -> dict[str, Array]:
+        return dict(self.processor(image, return_tensors="np"))
+
+    def __call__(self, images: list[dict[str, Array]]) -> Floats:
+        import torch
+
+        inputs = {}
+        for key in images[0]:
+            batch = torch.from_numpy(np.concatenate([image[key] for image in images]))
+            layout = torch.channels_last if batch.ndim == 4 else torch.preserve_format
+            inputs[key] = batch.to(self.device, memory_format=layout)
+        with torch.inference_mode():
+            return self.readout(**inputs).flatten(1).cpu().numpy()
+
+
 @lru_cache(1)
-def _load(backbone: str, revision: str, device: str, stamp: int) -> tuple[Any, Any]:
-    """`stamp` tells the states of a local folder apart."""
+def _load(backbone: str, revision: str, device: str, stamp: int) -> _Network:
+    """Load a backbone, and try it on one image. `stamp` tells a local folder's states apart."""
     import torch
+    from PIL import Image
+
+    processor, model, missing = _read_checkpoint(backbone, revision)
+    # transformers fills missing weights at random. As NaN, they show in any output that uses them.
+    weights = model.state_dict()
+    for name in missing:
+        if weights[name].is_floating_point():
+            weights[name].fill_(torch.nan)
+    for layer in model.modules():  # a ResNet's batch norms fold into their convolutions
+        if type(layer).__name__ in ("ResNetConvLayer", "ResNetShortCut"):
+            layer.convolution = torch.nn.utils.fuse_conv_bn_eval(
+                layer.convolution, layer.normalization
+            )
+            layer.normalization = torch.nn.Identity()
+    model.to(device, memory_format=torch.channels_last)
+
+    network = _Network(processor, _readout(model, missing), device)
+    try:
+        vector = network([network.prepare(Image.new("RGB", (224, 224), "grey"))])
+    except (ValueError, TypeError, AttributeError, RuntimeError) as error:
+        raise UserError(
+            f"The backbone {backbone} cannot turn an image into a vector ({_reason(error)}). "
+            f"{_REMEDY}"
+        ) from None
+    if not np.isfinite(vector).all():
+        fault = f"lacks {first_few(missing, 3)}" if missing else "gives NaN or infinite features"
+        raise UserError(
+            f"The checkpoint of {backbone} {fault}, so its features would mean nothing. "
+            "Set `backbone` to a complete checkpoint whose weights match its config.json."
+        )
+    return network
+
+
+def _read_checkpoint(backbone: str, revision: str) -> tuple[Any, Any, list[str]]:
+    """The image processor, the model, and the names of the weights that could not be loaded."""
     import transformers
     from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
@@ -105,17 +189,58 @@ def _load(backbone: str, revision: str, device: str, stamp: int) -> tuple[Any, A
     name = str(folder) if folder.is_dir() else backbone
     options: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
     try:
-        processor = AutoImageProcessor.from_pretrained(name, **options)
-        network = transformers.AutoModel.from_pretrained(name, weights_only=True, **options).eval()
-    except (OSError, ValueError) as error:
+        config = transformers.AutoConfig.from_pretrained(name, **options)
+        if config.model_type == "vit_mae":  # it would hide a random three quarters of each image
+            config.mask_ratio = 0.0
+        # AutoModel would drop the projection of an image tower that was saved alone.
+        saved_as = (config.architectures or [""])[0]
+        has_projection = saved_as.endswith("VisionModelWithProjection")
+        kind = getattr(transformers, saved_as) if has_projection else transformers.AutoModel
+        model, report = kind.from_pretrained(
+            name,
+            config=config,
+            weights_only=True,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,  # they are reported, and count as missing
+            **options,
+        )
+        reads_images = "pixel_values" in signature(model.forward).parameters
+        processor = AutoImageProcessor.from_pretrained(name, **options) if reads_images else None
+    except Exception as error:  # the hub, safetensors and transformers each have their own kinds
         raise UserError(
-            f"Cannot load the backbone {backbone} ({str(error).splitlines()[0][:150]}). "
+            f"Cannot load the backbone {backbone} ({_reason(error)}). "
             "Set `backbone` to a Hugging Face name that can be reached, or to a folder."
         ) from None
-    for layer in network.modules():  # a ResNet's batch norms fold into their convolutions
-        if type(layer).__name__ in ("ResNetConvLayer", "ResNetShortCut"):
-            layer.convolution = torch.nn.utils.fuse_conv_bn_eval(
-                layer.convolution, layer.normalization
-            )
-            layer.normalization = torch.nn.Identity()
-    return processor, network.to(device, memory_format=torch.channels_last)
+    if not reads_images:
+        raise UserError(
+            f"The backbone {backbone} is a {config.model_type} model, which does not read images. "
+            f"{_REMEDY}"
+        )
+    misshapen = (key if isinstance(key, str) else key[0] for key in report["mismatched_keys"])
+    return processor, model.float().eval(), sorted({*report["missing_keys"], *misshapen})
+
+
+def _readout(model: Any, missing: Collection[str]) -> Callable[..., Any]:
+    """The model's vector for an image, from before any pooler or projection that is missing."""
+    tower = getattr(model, "vision_model", model)
+    # The outermost parts that lack a weight. A tower that was saved alone has no prefix.
+    incomplete = {name.removeprefix("vision_model.").split(".")[0] for name in missing}
+    pools = incomplete.isdisjoint(_POOLERS)
+    projects = hasattr(model, "visual_projection") and "visual_projection" not in incomplete
+    names = (name.rpartition(".")[2] for name, _ in tower.named_parameters())
+    has_class_token = not _CLASS_TOKENS.isdisjoint(names)
+
+    def readout(**inputs: Any) -> Any:
+        output = tower(**inputs)
+        if pools and (pooled := output.get("pooler_output")) is not None:
+            return model.visual_projection(pooled) if projects else pooled
+        states = output.last_hidden_state
+        if states.ndim == 4:  # (images, channels, height, width)
+            return states.mean((2, 3))
+        return states[:, 0] if has_class_token else states.mean(1)
+
+    return readout
+
+
+def _reason(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:150] or type(error).__name__
