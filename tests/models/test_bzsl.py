@@ -2,12 +2,16 @@ import itertools
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import multivariate_t
 from sklearn.base import clone
+from sklearn.metrics import accuracy_score
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
 from tests import reference
@@ -141,9 +145,96 @@ def test_species_that_never_vary_are_still_told_apart(copies):
 
 def test_a_genus_is_never_mistaken_for_a_species_of_the_same_label():
     X, y, genus, _ = problem(5, [4] * 4, 3, 2)
-    numbers = [np.unique(labels, return_inverse=True)[1] for labels in (y, genus)]
-    model = BZSL().fit(X, numbers[0], genus=numbers[1])
+    model = BZSL().fit(X, numbered(y), genus=numbered(genus))
     assert list(model.columns_) == [0, 1, 2, 3, "new species of 0", "new species of 1"]
+
+
+def numbered(labels):
+    return np.unique(labels, return_inverse=True)[1]
+
+
+LABELLINGS = {
+    "strings": lambda y, g: (y, g),
+    "colliding strings": lambda y, g: (numbered(y).astype(str), numbered(g).astype(str)),
+    "colliding integers": lambda y, g: (numbered(y), numbered(g)),
+    "distinct integers": lambda y, g: (numbered(y).astype(np.uint8), 1000 + numbered(g)),
+    "integers and strings": lambda y, g: (numbered(y), g),
+    "strings and integers": lambda y, g: (y, numbered(g)),
+    "floats": lambda y, g: (1.0 * numbered(y), numbered(g)),
+    "lists": lambda y, g: (numbered(y).tolist(), g.tolist()),
+    "objects": lambda y, g: (numbered(y).astype(object), g.astype(object)),
+    "nullable": lambda y, g: (pd.Series(numbered(y), dtype="Int64"), pd.Series(g, dtype="string")),
+    "categories": lambda y, g: (pd.Categorical(y), pd.DataFrame({"g": pd.Categorical(g)})),
+}
+
+
+@pytest.mark.parametrize("labelling", LABELLINGS)
+def test_scores_and_searches_are_the_same_whatever_the_labels(labelling):
+    X, y, genus, _ = problem(8, [6] * 9, 4, 3)
+    grid, folds = {"s": [50, 1]}, list(StratifiedKFold(3).split(X, y))
+    expected = GridSearchCV(BZSL(), grid, cv=folds).fit(X, y, genus=genus)
+    right = expected.predict(X) == y
+    assert set(expected.predict(X)) & set(genus)
+
+    frame = pd.DataFrame(X, index=np.arange(len(X))[::-1], columns=list("abcd"))
+    species, genera = LABELLINGS[labelling](y, genus)
+    model = BZSL(s=1).fit(frame, species, genus=genera)
+    assert model.score(frame, species) == right.mean()
+    weights = np.arange(len(X))
+    assert model.score(frame, species, weights) == np.average(right, weights=weights)
+    search = GridSearchCV(BZSL(), grid, cv=folds, error_score="raise")
+    search.fit(frame, species, genus=genera)
+    assert (search.best_params_, search.best_score_) == ({"s": 1}, expected.best_score_)
+
+
+@pytest.mark.parametrize("labelling", ["colliding strings", "distinct integers", "categories"])
+def test_predictions_suit_scikit_learn_s_metrics(labelling):
+    X, y, genus, _ = problem(8, [6] * 9, 4, 3)
+    species, genera = LABELLINGS[labelling](y, genus)
+    model = BZSL(s=1).fit(X, species, genus=genera)
+    assert accuracy_score(species, model.predict(X)) == model.score(X, species) < 1
+
+
+@pytest.mark.parametrize(
+    ("species", "genus", "message"),
+    [
+        (["a", "b", None], "ggg", "y has missing"),
+        (["a", "b", 3], "ggg", "mixes types"),
+        ("abc", ["g", "g", np.nan], "genus has missing"),
+        ("abc", [1, 1, np.nan], "genus has NaN"),
+        ("abc", "gg", "one genus per row"),
+    ],
+)
+def test_unusable_labels_are_named(species, genus, message):
+    with pytest.raises(UserError, match=message):
+        BZSL().fit(np.eye(3), list(species), genus=list(genus))
+
+
+def test_labels_of_another_type_are_not_scored_as_all_wrong():
+    with pytest.raises(UserError, match="as it was given"):
+        BZSL().fit(np.eye(2), [0, 1]).score(np.eye(2), ["0", "1"])
+
+
+def test_probabilities_and_decisions_follow_the_columns():
+    X, y, genus, Q = problem(9, [5] * 6, 3, 2)
+    densities = reference.log_density(X, y, genus, Q, **dict(Prior(m=25 * 3)))
+    for genera, width in ((genus, 8), (None, 6)):
+        model, odds = BZSL().fit(X, y, genus=genera), np.exp(densities[:, :width])
+        assert list(model.columns_) == [*np.unique(y), *np.unique(genus)][:width]
+        np.testing.assert_allclose(model.decision_function(Q), densities[:, :width])
+        np.testing.assert_allclose(model.predict_proba(Q), odds / odds.sum(axis=1, keepdims=True))
+        assert list(model.columns_[model.predict_proba(Q).argmax(axis=1)]) == list(model.predict(Q))
+
+
+def test_a_local_prior_needs_genera_even_in_a_grid():
+    X, y, _, Q = problem(9, [5] * 6, 3, 2)
+    with pytest.raises(UserError, match="pass genus="):
+        BZSL().fit(X, y).predict_grid(Q, [{"local_prior": True}])
+
+
+@parametrize_with_checks([BZSL()])
+def test_scikit_learn_s_checks(estimator, check):
+    check(estimator)
 
 
 def test_it_clones_and_pickles_like_any_estimator():
