@@ -24,7 +24,16 @@ class Cut:
 
 
 class Protocol(Settings):
-    """Holds classes out. `trial(dataset)` is the test, and its `task.inner()` is validation."""
+    """A way to hold classes out of a dataset.
+
+    `trial(dataset)` is the test. Its `task.inner()` is validation, which is cut from the test's
+    training rows in the same way. A subclass implements `cut`.
+
+    Parameters
+    ----------
+    seed : int, default=0
+        Seeds the draw of whatever the dataset's own split does not fix.
+    """
 
     name: ClassVar[str]
     seed: NonNegativeInt = 0
@@ -97,7 +106,31 @@ class _WithSeenQueries(Protocol):
 
 
 class OpenSet(_WithSeenQueries):
-    """Held-out species must be called new, and given their genus."""
+    """Held-out species must be called new, and given their genus: `protocol=open_set`.
+
+    Unless the dataset lists its unseen species, a third of each genus's are drawn, rounded down;
+    where no genus has 3 species, one of each pair is. The queries are all their specimens, and some
+    of every other species'. The candidates are the seen species, and a new species of each of their
+    genera. This is our reconstruction of the split of Badirli et al.
+
+    Parameters
+    ----------
+    seed : int, default=0
+        Seeds the draw of whatever the dataset's own split does not fix.
+    query_share : float in (0, 1), default=0.2
+        The share of each seen class's specimens that become queries: at least one, and never all. A
+        published split that fixes those queries takes its place.
+
+    Examples
+    --------
+    >>> from zslab.data.protocols import OpenSet
+    >>> from zslab.data.sources.simulator import Simulated
+    >>> from zslab.runtime.cache import Cache
+    >>> dataset = Simulated(genera=1, species=12).load(Cache())
+    >>> task = OpenSet().trial(dataset).task
+    >>> len(task.seen), len(task.genera), len(task.candidates)
+    (8, 1, 9)
+    """
 
     name = "open_set"
 
@@ -136,7 +169,26 @@ class OpenSet(_WithSeenQueries):
 
 
 class Conventional(Protocol):
-    """Queries and candidates are the unseen classes."""
+    """The queries and the candidates are the unseen classes alone: `protocol=conventional`.
+
+    Unless the dataset lists its unseen classes, a quarter of all are drawn, and at least 2. Rows that
+    a published split keeps for testing seen classes are not trained on.
+
+    Parameters
+    ----------
+    seed : int, default=0
+        Seeds the draw of whatever the dataset's own split does not fix.
+
+    Examples
+    --------
+    >>> from zslab.data.protocols import Conventional
+    >>> from zslab.data.sources.simulator import Simulated
+    >>> from zslab.runtime.cache import Cache
+    >>> dataset = Simulated(genera=1, species=12).load(Cache())
+    >>> task = Conventional().trial(dataset).task
+    >>> len(task.seen), len(task.unseen), len(task.candidates)
+    (9, 3, 3)
+    """
 
     name = "conventional"
 
@@ -153,7 +205,28 @@ class Conventional(Protocol):
 
 
 class Generalized(_WithSeenQueries):
-    """Queries and candidates are the seen and the unseen classes."""
+    """The queries and the candidates are of seen and unseen classes: `protocol=generalized`.
+
+    The unseen classes are those of `Conventional`.
+
+    Parameters
+    ----------
+    seed : int, default=0
+        Seeds the draw of whatever the dataset's own split does not fix.
+    query_share : float in (0, 1), default=0.2
+        The share of each seen class's specimens that become queries: at least one, and never all. A
+        published split that fixes those queries takes its place.
+
+    Examples
+    --------
+    >>> from zslab.data.protocols import Generalized
+    >>> from zslab.data.sources.simulator import Simulated
+    >>> from zslab.runtime.cache import Cache
+    >>> dataset = Simulated(genera=1, species=12).load(Cache())
+    >>> task = Generalized().trial(dataset).task
+    >>> len(task.seen), len(task.unseen), len(task.candidates)
+    (9, 3, 12)
+    """
 
     name = "generalized"
 
@@ -164,7 +237,27 @@ class Generalized(_WithSeenQueries):
 
 
 class Automatic(_WithSeenQueries):
-    """`conventional` for attributes with listed unseen classes or no genera, else `open_set`."""
+    """Chooses a protocol to suit the dataset: `protocol=auto`.
+
+    It is `Conventional` where the classes have attributes, and either have no genera or come with a
+    list of unseen ones. Otherwise it is `OpenSet`.
+
+    Parameters
+    ----------
+    seed : int, default=0
+        Seeds the draw of whatever the dataset's own split does not fix.
+    query_share : float in (0, 1), default=0.2
+        As for `OpenSet`. `Conventional` asks about no seen class, and has no use for it.
+
+    Examples
+    --------
+    >>> from zslab.data.protocols import Automatic
+    >>> from zslab.data.sources.simulator import Simulated
+    >>> from zslab.runtime.cache import Cache
+    >>> dataset = Simulated(genera=1, species=12).load(Cache())
+    >>> Automatic().suited_to(dataset)
+    OpenSet(seed=0, query_share=0.2)
+    """
 
     name = "auto"
 

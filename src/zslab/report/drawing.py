@@ -13,6 +13,16 @@ if TYPE_CHECKING:
 
 
 class Drawing(Settings):
+    """A figure in a page of `zslab reproduce`, named by `_target_` in a file of conf/table.
+
+    A subclass implements `draw`, which is given an empty figure and the finished runs by name.
+
+    Parameters
+    ----------
+    runs : dict of str to tuple of str
+        The name and the command-line overrides of each run that the figure is drawn from.
+    """
+
     runs: dict[str, tuple[str, ...]]  # the overrides of each run that it is drawn from
 
     @abstractmethod

@@ -17,6 +17,15 @@ from zslab.runtime.arrays import Floats
 
 
 class Census(Drawing):
+    """Histograms of specimens per species and species per genus (Supplementary Figure 1).
+
+    Parameters
+    ----------
+    runs : dict of str to tuple of str
+        One run: its name, and its command-line overrides. Only its dataset is read, which must have
+        genera.
+    """
+
     def draw(self, figure: Figure, runs: Mapping[str, Material]) -> None:
         [dataset] = (run.dataset for run in runs.values())
         species = np.unique(Library.of(dataset).taxa, axis=0)
@@ -36,7 +45,17 @@ class Census(Drawing):
 
 
 class GeneraMap(Drawing):
-    """A panel for each run's embedding of the training rows."""
+    """t-SNE maps of the embedded training rows of a few genera (Supplementary Figure 2).
+
+    Each genus has a colour, and each species a dashed contour at two standard deviations.
+
+    Parameters
+    ----------
+    runs : dict of str to tuple of str
+        The name and the command-line overrides of each run. Each run's embedding gets a panel.
+    genera : tuple of str
+        The genera to show. Any that the data lacks are replaced by its genera with the most species.
+    """
 
     genera: tuple[str, ...]  # where the data lacks these, its genera with the most species stand in
 
@@ -64,7 +83,13 @@ class GeneraMap(Drawing):
 
 
 class SweepPlot(Drawing):
-    """The plot that a sweep leaves in its folder."""
+    """The plot of validation scores that a sweep leaves in its folder.
+
+    Parameters
+    ----------
+    runs : dict of str to tuple of str
+        One sweep: its name, and its command-line overrides.
+    """
 
     def draw(self, figure: Figure, runs: Mapping[str, Material]) -> None:
         [image] = (imread(run.folder / "sweep.png") for run in runs.values())

@@ -26,7 +26,16 @@ _MOST_POINTS = 1500
 
 
 class TopImages(Drawing):
-    """For six classes, the six queries that are most surely given each. Mistakes are framed."""
+    """For six classes, the six queries that score highest among those given to each (Figure 1).
+
+    A mistake is framed in red, with its true class below it. Where the dataset has no image files,
+    each tile shows a feature vector.
+
+    Parameters
+    ----------
+    runs : dict of str to tuple of str
+        One run: its name, and its command-line overrides. They must include `export_scores=true`.
+    """
 
     def draw(self, figure: Figure, runs: Mapping[str, Material]) -> None:
         [run] = runs.values()
@@ -55,6 +64,16 @@ class TopImages(Drawing):
 
 
 class Curves(Drawing):
+    """Values that were logged in training, against the step (Figures 2 and 4).
+
+    Parameters
+    ----------
+    runs : dict of str to tuple of str
+        The name and the command-line overrides of each run. Each run is a line in every panel.
+    curves : dict of str to str
+        For each panel, the label of its y axis and the name under which its value is logged.
+    """
+
     curves: dict[str, str]  # axis label → the name that it is logged under
 
     def draw(self, figure: Figure, runs: Mapping[str, Material]) -> None:
@@ -72,6 +91,17 @@ class Curves(Drawing):
 
 
 class MatchingMatrices(Drawing):
+    """Which clusters of queries each predicted centre is finally matched to (Figure 3).
+
+    The clusters are ordered so that the best one-to-one matching is the diagonal.
+
+    Parameters
+    ----------
+    runs : dict of str to tuple of str
+        The name and the command-line overrides of each run. Each gets a panel, and its model must
+        have a structure loss: `cdvsc`, `bmvsc` or `wdvsc`.
+    """
+
     def draw(self, figure: Figure, runs: Mapping[str, Material]) -> None:
         figure.set_size_inches(4.6 * len(runs), 4.8)
         for panel, (name, run) in zip(
@@ -93,7 +123,17 @@ class MatchingMatrices(Drawing):
 
 
 class WrongMatch(Drawing):
-    """The queries by class, and the closest pair of classes that the matching confuses."""
+    """t-SNE maps of the queries, and of the closest two classes that are mismatched (Figure 5).
+
+    The second marks a class's predicted centre X, its real centre Z, and the real centre Y of the
+    class that X is matched to.
+
+    Parameters
+    ----------
+    runs : dict of str to tuple of str
+        One run: its name, and its command-line overrides. Its model must have a structure loss:
+        `cdvsc`, `bmvsc` or `wdvsc`.
+    """
 
     def draw(self, figure: Figure, runs: Mapping[str, Material]) -> None:
         [run] = runs.values()
@@ -137,6 +177,16 @@ class WrongMatch(Drawing):
 
 
 class Hubs(Drawing):
+    """How often each candidate is predicted, beside a check of Proposition 1 on simulated points.
+
+    A hub is a candidate that is nearest to far more than its share of the queries.
+
+    Parameters
+    ----------
+    runs : dict of str to tuple of str
+        The name and the command-line overrides of each run. Each run is a line in the first panel.
+    """
+
     def draw(self, figure: Figure, runs: Mapping[str, Material]) -> None:
         figure.set_size_inches(10, 3.8)
         counts, check = figure.subplots(1, 2)

@@ -2,11 +2,23 @@
 
 import sys
 from pathlib import Path
+from typing import Annotated
 
 from filelock import FileLock
+from pydantic import AfterValidator
 
 from zslab.runtime.errors import UserError
 from zslab.runtime.secrets import reveal
+from zslab.runtime.settings import ExistingPath
+
+
+def _folder(path: Path) -> Path:
+    if not path.is_dir():
+        raise ValueError("must be a folder, not a file. Give the folder that holds it")
+    return path
+
+
+ExistingFolder = Annotated[ExistingPath, AfterValidator(_folder)]
 
 
 def download_folder(name: str) -> Path:

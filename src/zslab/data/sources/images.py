@@ -26,6 +26,25 @@ _COLUMNS = {
 
 
 class Images(ListedSource):
+    """Labelled image files: `dataset=images`.
+
+    Classes have genera if each has one in a `genus` column, or is named like "Aedes vexans".
+
+    Parameters
+    ----------
+    path : path
+        A folder with a folder of images for each class, or a table with the columns `image` and
+        `class`. A table's paths are relative to the table.
+    attributes : path, optional
+        A table with a row for each class (its name, its attributes, and perhaps a `genus` column), or
+        an .npz with `classes` and `attributes`.
+    unseen_classes : path, optional
+        A text file with a class to hold out for testing on each line. By default the protocol draws
+        them.
+    validation_classes : path, optional
+        Likewise for validation, among the other classes. It needs `unseen_classes`.
+    """
+
     path: ExistingPath
     attributes: ExistingFile | None = None
 
@@ -40,6 +59,11 @@ class Images(ListedSource):
         classes = with_genera(names, genera if all(genera) else None, None)
         if self.attributes:
             table = read_class_table(self.attributes, names)
+            if table.attributes is None and table.genus is None:
+                raise UserError(
+                    f"{self.attributes} has no attributes and no genus column. "
+                    "Add columns of numbers, or leave dataset.attributes out."
+                )
             classes = (
                 replace(classes, attributes=table.attributes) if table.genus is None else table
             )

@@ -7,17 +7,33 @@ import numpy as np
 from zslab.data.dataset import Classes, Dataset, Holdout, Source
 from zslab.data.formats.arrays import as_indices, as_names, as_vectors, read_matlab
 from zslab.data.formats.sequences import checked_read
-from zslab.data.sources.download import download_folder, fetch
+from zslab.data.sources.download import ExistingFolder, download_folder, fetch
 from zslab.runtime.arrays import texts
 from zslab.runtime.cache import Cache
 from zslab.runtime.errors import UserError
-from zslab.runtime.settings import ExistingPath
 
 _SPLITS = ("trainval_loc", "test_seen_loc", "test_unseen_loc", "val_seen_loc", "val_unseen_loc")
 
 
 class Insect(Source):
-    path: ExistingPath | None = None
+    """Badirli et al.'s INSECT, with their test and validation splits: `dataset=insect`.
+
+    Its views are `barcodes`, the authors' embeddings of those (`dna`), and their ResNet-101
+    embeddings of the images (`features`).
+
+    Parameters
+    ----------
+    path : path, optional
+        The folder of data.mat and splits.mat, into which they are downloaded if they are absent. By
+        default it is in the user's cache folder.
+    url : str
+        The address of the folder from which they are downloaded.
+    data_sha256, splits_sha256 : str or None
+        The checksum that each download must have; None accepts any. A file that is already in the
+        folder is not checked.
+    """
+
+    path: ExistingFolder | None = None
     url: str
     data_sha256: str | None
     splits_sha256: str | None

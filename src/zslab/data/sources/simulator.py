@@ -1,7 +1,9 @@
 """The built-in data: barcodes, features and attributes evolved down one random taxonomy."""
 
+from typing import Self
+
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from zslab.data.dataset import Classes, Dataset, Source
 from zslab.runtime.arrays import Floats, Indices, texts
@@ -15,15 +17,54 @@ _TRAITS = 24  # hidden traits, of which features and attributes are both noisy i
 
 
 class Simulated(Source):
-    """Species sizes are uneven, reads repeat, some are partial, and sister species can be close."""
+    """The built-in data, with a `barcodes` and a `features` view: `dataset=simulated`.
+
+    Barcodes and hidden traits evolve down one random taxonomy. Features and class attributes are
+    both noisy functions of the traits. As in a real library, species are of uneven size, reads
+    repeat, some reads are partial, and sister species can be close.
+
+    Parameters
+    ----------
+    seed : int, default=0
+        The same seed and settings give the same data.
+    genera : int, default=40
+        The number of genera. Each has a species, so it may not exceed `species`.
+    species : int, default=160
+        The number of species.
+    specimens : float, default=16
+        The mean number of specimens of a species.
+    length : int, default=400
+        The number of bases in a whole barcode, at least 60.
+    features : int, default=128
+        The number of dimensions of the `features` view.
+    attributes : int, default=40
+        The number of attributes of each class.
+
+    Examples
+    --------
+    >>> from zslab.data.sources.simulator import Simulated
+    >>> from zslab.runtime.cache import Cache
+    >>> dataset = Simulated(genera=3, species=9, attributes=5).load(Cache())
+    >>> sorted(dataset.views), dataset.classes.attributes.shape
+    (['barcodes', 'features'], (9, 5))
+    """
 
     seed: NonNegativeInt = 0
     genera: PositiveInt = 40
     species: PositiveInt = 160
-    specimens: float = Field(16, ge=1)  # per species, on average
+    specimens: float = Field(16, ge=1)
     length: int = Field(400, ge=60)
     features: PositiveInt = 128
     attributes: PositiveInt = 40
+
+    @model_validator(mode="after")
+    def _no_empty_genus(self) -> Self:
+        if self.genera > self.species:
+            raise ValueError(
+                f"{self.species} species cannot fill {self.genera} genera. "
+                "Lower dataset.genera, or raise dataset.species"
+            )
+        return self
 
     @property
     def name(self) -> str:
@@ -35,7 +76,7 @@ class Simulated(Source):
 
     def load(self, cache: Cache) -> Dataset:
         random = np.random.default_rng(self.seed)
-        genera = min(self.genera, self.species)
+        genera = self.genera
         popularity = random.dirichlet(np.ones(genera))
         extra = random.choice(genera, self.species - genera, p=popularity)
         genus = np.sort(np.concatenate([np.arange(genera), extra]))

@@ -3,34 +3,58 @@
 import shutil
 import zlib
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
+from pydantic import Field
 
 from zslab.data.dataset import Classes, Dataset, Holdout, Source
 from zslab.data.formats import limits
 from zslab.data.formats.arrays import as_indices, as_names, as_vectors, read_matlab
 from zslab.data.formats.class_files import find_classes, read_class_list
-from zslab.data.sources.download import download_folder, fetch
-from zslab.runtime.arrays import Indices, texts
+from zslab.data.sources.download import ExistingFolder, download_folder, fetch
+from zslab.runtime.arrays import Array, Indices, texts
 from zslab.runtime.cache import Cache
 from zslab.runtime.errors import UserError
 from zslab.runtime.files import atomic
-from zslab.runtime.settings import ExistingPath
 
 _FEATURES, _SPLITS, _VALIDATION = "res101.mat", "att_splits.mat", "valclasses1.txt"
 _ARCHIVES = {"proposed": "xlsa17", "standard": "standard_split"}
 
 
 class Xlsa17(Source):
+    """A benchmark of Xian et al.: `dataset=awa1`, `awa2`, `cub`, `sun` or `sun10`.
+
+    Its view is `features`, from ResNet-101. Classes have attributes, and no genera.
+
+    Parameters
+    ----------
+    title : str
+        What runs and tables call the dataset.
+    subfolder : {"AWA1", "AWA2", "CUB", "SUN"}
+        The dataset's folder within the archives.
+    split : {"proposed", "standard"}, default="proposed"
+        Which published split to use. Only the proposed one fixes the seen classes' test images.
+    path : path, optional
+        A folder with the archives, zipped or not, into which they are downloaded if they are absent.
+        By default it is in the user's cache folder.
+    images : path, optional
+        The dataset's own folder of images, which adds an `images` view for figures. res101.mat must
+        list their names in `image_files`.
+    url : str
+        The address of the folder from which xlsa17.zip and standard_split.zip are downloaded.
+    unseen : tuple of str, optional
+        The names of the test classes, in place of the split's own.
+    """
+
     title: str
     subfolder: Literal["AWA1", "AWA2", "CUB", "SUN"]
     split: Literal["proposed", "standard"] = "proposed"
-    path: ExistingPath | None = None
-    images: ExistingPath | None = None
+    path: ExistingFolder | None = None
+    images: ExistingFolder | None = None
     url: str
-    unseen: tuple[str, ...] | None = None  # in place of the split's own test classes
+    unseen: tuple[str, ...] | None = Field(None, min_length=1)
 
     @property
     def name(self) -> str:
@@ -124,11 +148,26 @@ class Xlsa17(Source):
         holdouts = (test, Holdout(validation)) if len(validation) else (test,)
 
         views = {"features": vectors}
-        if self.images and "image_files" in data:
-            files = as_names(data["image_files"], len(labels), f"{features_path}: image_files")
-            root = self.images.absolute()  # the files' own paths are those of the authors' machine
-            tails = (file.rpartition("mages/")[2] for file in files)
-            views["images"] = np.array([root / tail.lstrip("/") for tail in tails], object)
+        if self.images:
+            views["images"] = _image_paths(self.images, data, features_path, len(labels))
         return Dataset(
             texts(rows + 1), labels, Classes(names, attributes=attributes), views, holdouts
         )
+
+
+def _image_paths(folder: Path, data: dict[str, Any], path: Path, rows: int) -> Array:
+    """Each row's image under `folder`. The paths in res101.mat are the authors' own."""
+    if "image_files" not in data:
+        raise UserError(
+            f"{path} has no image_files, so its rows cannot be paired with the images in {folder}. "
+            "Leave dataset.images out."
+        )
+    files = as_names(data["image_files"], rows, f"{path}: image_files")
+    tails = [file.rpartition("mages/")[2].lstrip("/") for file in files]
+    images = np.array([folder.absolute() / tail for tail in tails], object)
+    if not any(image.is_file() for image in images):
+        raise UserError(
+            f"{folder} has none of the images that {path} lists. "
+            f"Set dataset.images to the folder that holds {tails[0]}."
+        )
+    return images
