@@ -171,8 +171,8 @@ class OpenSet(_WithSeenQueries):
 class Conventional(Protocol):
     """The queries and the candidates are the unseen classes alone: `protocol=conventional`.
 
-    Unless the dataset lists its unseen classes, a quarter of all are drawn, and at least 2. Rows that
-    a published split keeps for testing seen classes are not trained on.
+    Unless the dataset lists its unseen classes, a quarter of all are drawn, and at least 2. Rows
+    that a published split keeps for testing seen classes are not trained on.
 
     Parameters
     ----------

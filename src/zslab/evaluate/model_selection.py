@@ -78,11 +78,12 @@ class OpenSetSplit(BaseCrossValidator):
         check_consistent_length(X, y)
         labels, classes = encode_labels(y, groups, "groups")
         dataset = Dataset(np.arange(len(labels)), labels, classes, views={})
-        random = check_random_state(self.random_state)
-        is_seed = isinstance(self.random_state, int | np.integer)
-        first = self.random_state if is_seed else random.randint(2**31 - 1)
-        for seed in first + np.arange(self.n_splits):
-            cut = OpenSet.checked({"seed": int(seed), "query_share": self.query_share}).cut(dataset)
+        if isinstance(self.random_state, int | np.integer):
+            first = int(self.random_state)
+        else:
+            first = check_random_state(self.random_state).randint(2**31 - 1)
+        for seed in range(first, first + self.n_splits):
+            cut = OpenSet.checked({"seed": seed, "query_share": self.query_share}).cut(dataset)
             yield cut.train, cut.queries
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:

@@ -54,7 +54,8 @@ class GeneraMap(Drawing):
     runs : dict of str to tuple of str
         The name and the command-line overrides of each run. Each run's embedding gets a panel.
     genera : tuple of str
-        The genera to show. Any that the data lacks are replaced by its genera with the most species.
+        The genera to show. Any that the data lacks are replaced by its genera with the most
+        species.
     """
 
     genera: tuple[str, ...]  # where the data lacks these, its genera with the most species stand in

@@ -28,8 +28,8 @@ class Barcodes(ListedSource):
     marker : str, optional
         Which marker to keep, where the records name several. By default it is the commonest.
     features : path, optional
-        An .npy, or an .npz with `features`, that holds a vector for each specimen. Rows are paired by
-        the table's `feature_row` column, else by the file's `ids`, else in order.
+        An .npy, or an .npz with `features`, that holds a vector for each specimen. Rows are paired
+        by the table's `feature_row` column, else by the file's `ids`, else in order.
     unseen_classes : path, optional
         A text file with a class to hold out for testing on each line. By default the protocol draws
         them.

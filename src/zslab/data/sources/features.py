@@ -22,13 +22,13 @@ class FeatureFile(ListedSource):
     ----------
     path : path
         An .npz with `features` (rows, dimensions), `labels` (rows,), which index `classes` from 0,
-        and the names `classes`. It also needs `attributes` (classes, dimensions), `genus` (classes,)
-        or `genus_word`, and may have `ids` and `image_paths`, each (rows,).
+        and the names `classes`. It also needs `attributes` (classes, dimensions), `genus`
+        (classes,) or `genus_word`, and may have `ids` and `image_paths`, each (rows,).
     second_view : path, optional
         Another file of `features` for the same rows in the same order, for two-view models.
     genus_word : int, optional
-        Which word of a class's name is its genus: 0 is the first, and -1 the last. It takes the place
-        of the file's `genus`.
+        Which word of a class's name is its genus: 0 is the first, and -1 the last. It takes the
+        place of the file's `genus`.
     unseen_classes : path, optional
         A text file with a class to hold out for testing on each line. By default the protocol draws
         them.

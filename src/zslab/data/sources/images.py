@@ -36,8 +36,8 @@ class Images(ListedSource):
         A folder with a folder of images for each class, or a table with the columns `image` and
         `class`. A table's paths are relative to the table.
     attributes : path, optional
-        A table with a row for each class (its name, its attributes, and perhaps a `genus` column), or
-        an .npz with `classes` and `attributes`.
+        A table with a row for each class (its name, its attributes, and perhaps a `genus` column),
+        or an .npz with `classes` and `attributes`.
     unseen_classes : path, optional
         A text file with a class to hold out for testing on each line. By default the protocol draws
         them.

@@ -37,8 +37,8 @@ class Xlsa17(Source):
     split : {"proposed", "standard"}, default="proposed"
         Which published split to use. Only the proposed one fixes the seen classes' test images.
     path : path, optional
-        A folder with the archives, zipped or not, into which they are downloaded if they are absent.
-        By default it is in the user's cache folder.
+        A folder with the archives, zipped or not, into which they are downloaded if they are
+        absent. By default it is in the user's cache folder.
     images : path, optional
         The dataset's own folder of images, which adds an `images` view for figures. res101.mat must
         list their names in `image_files`.
