@@ -16,11 +16,12 @@ from zslab.embed.barcodes.network import BarcodeNetwork
 from zslab.embed.barcodes.window import find_window
 from zslab.embed.base import Embedding
 from zslab.evaluate.accuracy import AccuracyScorer
-from zslab.experiment.locations import OUTPUTS
 from zslab.models.bayesian.model import Bayesian
+from zslab.models.bayesian.prior import Prior
+from zslab.runtime.cache import Cache
 from zslab.runtime.context import Context
-from zslab.training.cnn import Cnn, Recipe
-from zslab.training.cnn_module import train_network
+from zslab.runtime.locations import OUTPUTS
+from zslab.training.cnn import Cnn
 
 DATA = ("experiment=osbc_dna", "dataset=barcodes", f"dataset.path={INSECTS}")
 SAMPLED_STEPS = 100
@@ -42,17 +43,17 @@ def harmonic_with_missing(embedder, shares, context):
     task = trial().task
     embedding, rows, vectors = embedder.fit(task.train, context)
     train = replace(task.train.take(rows), views={"cnn": vectors})
-    classifier = Bayesian().fit(replace(task, train=train), context)
+    classifier = Bayesian(**dict(Prior()), shrinkage=0).fit(replace(task, train=train), context)
     sites = embedding.encoder.window.align(task.queries["barcodes"]).sites
     embed, mark = Embedding(embedding.encoder.of_sites, None), AccuracyScorer(trial())
     for share in shares:
         queries = embed(damage(sites, np.full(len(sites), share), np.random.default_rng(0)))
-        yield mark(task.candidates[classifier.best({"cnn": queries}, [Bayesian()])[0]])["harmonic"]
+        yield mark(task.candidates[classifier.best({"cnn": queries})[0]])["harmonic"]
 
 
 def missing():
     """H at Table 3's setting, with 0, 10, 25 and 50% of each query's sites missing"""
-    context = Context(checkpoints=OUTPUTS / "checkpoints")
+    context = Context(cache=Cache(OUTPUTS / "cache", 10**9))
     for weight in (0, 1):
         row(
             f"contrastive={weight}",
@@ -75,7 +76,7 @@ def speed():
     reads, labels = train.views["barcodes"][rows], train.labels[rows]
     sites = find_window(reads).align(reads).sites
     scale = np.minimum(np.bincount(train.labels), 50).sum() / len(rows)
-    ours, _ = timed(lambda: train_network(sites, labels, Recipe(epochs=1), Context()), 2)
+    ours, _ = timed(lambda: Cnn(epochs=1).learn(sites, labels, Context()), 2)
 
     network = BarcodeNetwork(sites.shape[1], labels.max() + 1).to(
         memory_format=torch.contiguous_format

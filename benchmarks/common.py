@@ -52,11 +52,10 @@ def zslab(*arguments, **options):
 
 def job(*overrides, multirun=False):
     """Run in this process, and return the metrics and details."""
-    from zslab.experiment.command import run
-    from zslab.experiment.plan import plan
+    from zslab import run
 
     with contextlib.redirect_stdout(io.StringIO()):
-        folder = run(plan([str(override) for override in overrides], multirun))
+        folder = run([*overrides, "save_model=false", *["-m"] * multirun]).folder
     files = (folder / name for name in ("metrics.json", "details.json"))
     return {k: v for f in files if f.exists() for k, v in json.loads(f.read_text()).items()}
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from benchmarks import peers
 from benchmarks.common import DATA, process, row, timed, zslab
 from tests.support import write_library
-from zslab.experiment.plan import plan
+from zslab.experiment.config.plan import plan
+from zslab.models.tuning import fit_model
 from zslab.runtime.cache import Cache
 from zslab.runtime.context import Context
 
@@ -40,7 +41,7 @@ def in_python(overrides):
 
     def work():
         ready = config.embedder.embed(task, Context()) if config.model.embedded else task
-        config.model.fit(ready, Context()).best(ready.queries, [config.model])
+        fit_model(config.model, ready, Context()).best(ready.queries)
 
     return timed(work)[0]
 

@@ -6,8 +6,10 @@ defaults:
   - model: bzsl
   - dataset: simulated
   - trainer: default
+  - callbacks: null
   - _self_
   - experiment: null
+  - debug: null
   - sweep: null
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
@@ -16,10 +18,11 @@ seed: 0 # of training; the split has protocol.seed
 name: null # of the MLflow run; null describes the job
 unrelated: null # features of no class (.npy or .npz), mixed into the queries while fitting
 export_scores: false # write scores.npz, queries × candidates, for a tested job
+save_model: true # save a tested job's embedder and model, for `zslab identify` and `zslab.load`
 
 tracking:
-  uri: null # null is multirun_outputs/mlflow.db
-  experiment: null # null is the dataset's name
+  uri: null # null is MLFLOW_TRACKING_URI, or else multirun_outputs/mlflow.db
+  experiment: null # null is MLFLOW_EXPERIMENT_NAME, or else the dataset's name
 
 cache:
   dir: multirun_outputs/cache # null keeps nothing

@@ -1,21 +1,13 @@
 import os
-
-# Before NumPy loads: parallel test workers would otherwise fight over the cores.
-if "PYTEST_XDIST_WORKER" in os.environ:
-    os.environ |= {"OMP_NUM_THREADS": "1", "OMP_WAIT_POLICY": "PASSIVE"}
-
 import shutil
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import SHARED, SMALL, Command
 from zslab.data.sources.simulator import Simulated
-from zslab.experiment.store import open_store
+from zslab.experiment.tracking.store import open_store
 from zslab.runtime.cache import Cache
-
-HUB_CACHE = os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface"))
 
 settings.register_profile(
     "quick",
@@ -26,13 +18,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
-
-
-@pytest.fixture(autouse=True)
-def _in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user_cache"))
-    monkeypatch.setenv("HF_HOME", HUB_CACHE)
 
 
 @pytest.fixture(scope="session")

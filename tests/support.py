@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from zslab.cli import main
-from zslab.experiment.store import client_for, store_uri
+from zslab.experiment.tracking.store import client_for, store_uri
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared/data"

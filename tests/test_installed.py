@@ -61,7 +61,7 @@ def test_an_installed_copy_finds_its_configs(origin):
     where = call(
         sys.executable,
         "-c",
-        "from zslab.experiment.locations import CONF; print(CONF)",
+        "from zslab.runtime.locations import CONF; print(CONF)",
         env=environment,
     )
     assert Path(where.strip()) == Path("site/zslab/conf").absolute()

@@ -7,4 +7,4 @@ most_per_species: 50
 contrastive: 0 # the weight of the contrastive loss; try 1
 most_missing: 0.6 # of the sites of a damaged copy
 distinct: false
-pca: 500
+pca: ${usual_pca:} # the model's: 500 for BZSL, and otherwise none

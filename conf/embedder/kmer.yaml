@@ -1,4 +1,4 @@
 _target_: zslab.embed.barcodes.kmer.Kmer
 k: 5
 distinct: true
-pca: 500
+pca: ${usual_pca:} # the model's: 500 for BZSL, and otherwise none

@@ -4,3 +4,4 @@ defaults:
   - _self_
 
 ready: [features]
+standardise: false

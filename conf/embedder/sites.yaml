@@ -1,3 +1,3 @@
 _target_: zslab.embed.barcodes.sites.Sites
 distinct: true
-pca: 500
+pca: ${usual_pca:} # the model's: 500 for BZSL, and otherwise none

@@ -3,9 +3,6 @@ defaults:
   - override /protocol: conventional
   - override /embedder: features
 
-embedder:
-  pca: null
-
 model:
   _target_: zslab.training.centres.CentreModel
   whiten: null # a shrinkage, such as 0.1, whitens by the seen classes

@@ -1,7 +1,7 @@
 title: 'VSC: the standard split'
 source: Wan et al., "Transductive Zero-Shot Learning with Visual Structure Constraint", main paper,
   whose figures are not at hand
-note: Rows use zslab's default training, not the released recipe. Transport is not in the paper.
+note: Rows use {training}, not the released recipe. Transport is not in the paper.
 data:
   AwA1:
     overrides: [dataset=awa1, dataset.split=standard]

@@ -4,22 +4,44 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from zslab.experiment.deployment import log_model as log_model
+    from zslab.estimators import DEM as DEM
+    from zslab.estimators import VCL as VCL
+    from zslab.estimators import AttributeBZSL as AttributeBZSL
+    from zslab.estimators import BMVSc as BMVSc
+    from zslab.estimators import CDVSc as CDVSc
+    from zslab.estimators import Estimator as Estimator
+    from zslab.estimators import Ridge as Ridge
+    from zslab.estimators import Transport as Transport
+    from zslab.estimators import WDVSc as WDVSc
+    from zslab.evaluate.model_selection import OpenSetSplit as OpenSetSplit
+    from zslab.evaluate.model_selection import open_set_scorer as open_set_scorer
+    from zslab.experiment.command import run as run
+    from zslab.experiment.tracking.frames import results as results
+    from zslab.experiment.tracking.models import log_model as log_model
     from zslab.identify.fitting import fit as fit
-    from zslab.identify.identifier import load as load
+    from zslab.identify.loading import load as load
     from zslab.models.bayesian.estimator import BZSL as BZSL
     from zslab.runtime.errors import UserError as UserError
+    from zslab.training.bzsl_module import BZSLModule as BZSLModule
+    from zslab.training.model import LightningModel as LightningModel
 
 __version__ = "0.2.0"
 
-# Loaded on first use, so that the command line starts at once.
-_HOMES = {
-    "BZSL": "zslab.models.bayesian.estimator",
-    "fit": "zslab.identify.fitting",
-    "load": "zslab.identify.identifier",
-    "log_model": "zslab.experiment.deployment",
-    "UserError": "zslab.runtime.errors",
+# Each module is loaded on first use, so that the command line starts at once.
+_EXPORTS = {
+    "experiment.command": "run",
+    "experiment.tracking.frames": "results",
+    "experiment.tracking.models": "log_model",
+    "estimators": "AttributeBZSL BMVSc CDVSc DEM Estimator Ridge Transport VCL WDVSc",
+    "evaluate.model_selection": "OpenSetSplit open_set_scorer",
+    "identify.fitting": "fit",
+    "identify.loading": "load",
+    "models.bayesian.estimator": "BZSL",
+    "runtime.errors": "UserError",
+    "training.bzsl_module": "BZSLModule",
+    "training.model": "LightningModel",
 }
+_HOMES = {name: f"zslab.{home}" for home, names in _EXPORTS.items() for name in names.split()}
 
 
 def __getattr__(name: str) -> Any:

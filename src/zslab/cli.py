@@ -10,8 +10,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from zslab import __version__
-from zslab.experiment.locations import CONF
+from zslab.experiment.arguments import add_run_arguments
 from zslab.runtime.errors import UserError
+from zslab.runtime.locations import CONF
 from zslab.runtime.secrets import redact
 
 Arguments = argparse.Namespace
@@ -50,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: Arguments) -> None:
-    from zslab.experiment.plan import plan
+    from zslab.experiment.config.plan import plan
 
     planned = plan(arguments.overrides, arguments.multirun, arguments.config_dir)
     if arguments.cfg:
@@ -58,15 +59,13 @@ def _run(arguments: Arguments) -> None:
 
         print(yaml.safe_dump(planned.jobs[0].resolved, sort_keys=False), end="")
         return
-    from zslab.experiment.clerk import clerk
-    from zslab.experiment.command import run
+    from zslab.experiment.command import run_plan
 
-    with clerk():
-        run(planned)
+    run_plan(planned)
 
 
 def _ui(arguments: Arguments) -> None:
-    from zslab.experiment.dashboard import serve
+    from zslab.experiment.tracking.dashboard import serve
 
     serve(arguments.port, arguments.uri)
 
@@ -74,17 +73,24 @@ def _ui(arguments: Arguments) -> None:
 def _reproduce(arguments: Arguments) -> None:
     from zslab.report.command import reproduce
 
-    reproduce(arguments.overrides, arguments.quick, arguments.output, arguments.config_dir)
+    reproduce(
+        arguments.overrides,
+        arguments.quick,
+        arguments.output,
+        arguments.config_dir,
+        arguments.force,
+    )
 
 
 def _fit(arguments: Arguments) -> None:
     from zslab.identify.fitting import fit
     from zslab.identify.folder import check_target
+    from zslab.identify.report import REPORTS
 
-    check_target(arguments.output)
+    check_target(arguments.output, REPORTS)
     model = None
     if arguments.from_run:
-        from zslab.experiment.deployment import settings_of_run
+        from zslab.experiment.from_run import settings_of_run
 
         model = settings_of_run(arguments.from_run)
     names = ("taxonomy", "marker", "backbone", "novel_share", "seed")
@@ -92,21 +98,43 @@ def _fit(arguments: Arguments) -> None:
     identifier.save(arguments.output)
     print(f"{identifier.report}\nThe model and its full report are in {arguments.output}.")
     if arguments.mlflow is not None:
-        from zslab.experiment.deployment import log_model
-        from zslab.experiment.store import store_uri
+        from zslab.experiment.tracking.models import log_model
+        from zslab.experiment.tracking.store import store_uri
 
         logged = log_model(identifier, arguments.library.name, arguments.mlflow or None)
-        print(f"Logged to {store_uri(redact(arguments.mlflow))} as {logged}")
+        print(f"Logged to {store_uri(arguments.mlflow)} as {logged}")
 
 
 def _identify(arguments: Arguments) -> None:
-    from zslab.identify.identifier import load
+    from zslab.identify.identifier import Identifier
+    from zslab.identify.loading import load
+    from zslab.runtime.files import open_descriptor
 
-    options = (arguments.output, arguments.novel_share, arguments.groups)
-    counts = load(arguments.model).identify_to(arguments.queries, *options)
-    print(f"{sum(counts.values()):,} answers are in {arguments.output}:")
+    model, queries, output = load(arguments.model), arguments.queries, arguments.output
+    if isinstance(model, Identifier):
+        if arguments.view:
+            raise UserError("--view is for the model of a job. A fitted library reads one view.")
+        counts = model.identify_to(queries, output, arguments.novel_share, arguments.groups)
+    else:
+        if arguments.novel_share is not None or arguments.groups:
+            raise UserError("--novel-share and --groups are for a model that `zslab fit` made.")
+        files = dict(view.partition("=")[::2] for view in arguments.view)
+        if not (files.keys() < model.views.keys() and all(files.values())):
+            views = " and ".join(model.views)
+            raise UserError(
+                f"This model reads {views}. --view NAME=FILE gives a second view's file."
+            )
+        sources = dict.fromkeys(model.views, queries) | files if files else queries
+        counts = model.identify_to(sources, output)
+    # The summary must not land among answers that go to standard output.
+    stream = (
+        sys.stderr
+        if 1 in (open_descriptor(f) for f in (output, arguments.groups) if f)
+        else sys.stdout
+    )
+    print(f"{sum(counts.values()):,} answers are in {output}:", file=stream)
     for verdict, count in counts.items():
-        print(f"  {verdict:<14}{count:>9,}")
+        print(f"  {verdict:<14}{count:>9,}", file=stream)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -125,18 +153,17 @@ def _parser() -> argparse.ArgumentParser:
         return sub.add_argument
 
     add = command("run", _run, "run one job, or with -m a sweep", _config_groups())
-    add("overrides", nargs="*", metavar="KEY=VALUE", help="such as model=bzsl model.kappa1=1,10")
-    add("-m", "--multirun", action="store_true", help="validate each job, then test the best")
-    add("--config-dir", "-cd", type=Path, metavar="DIR", help="a folder of your own configs")
+    add_run_arguments(commands.choices["run"])
     add("--cfg", "-c", choices=["job"], help="print the first job's config, and run nothing")
 
     add = command("ui", _ui, "review runs in MLflow's dashboard")
     add("-p", "--port", type=int, default=5000, help="on 127.0.0.1 (default: 5000)")
-    add("--uri", help="a database other than multirun_outputs/mlflow.db")
+    add("--uri", help="a database (default: MLFLOW_TRACKING_URI, or multirun_outputs/mlflow.db)")
 
     add = command("reproduce", _reproduce, "rebuild a paper's table or figure, or list them")
     add("overrides", nargs="*", metavar="NAME [KEY=VALUE]", help="such as dataset=simulated")
     add("--quick", action="store_true", help="one seed and little training, to try it out")
+    add("--force", action="store_true", help="run every job again, and use nothing cached")
     add("-o", "--output", type=Path, metavar="DIR", help="default: multirun_outputs/reproduce/NAME")
     add("--config-dir", "-cd", type=Path, metavar="DIR", help="a folder of your own configs")
 
@@ -153,11 +180,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--mlflow", nargs="?", const="", metavar="URI", help="also log the model to MLflow")
 
     add = command("identify", _identify, "name specimens with a fitted model")
-    add("model", type=Path, metavar="MODEL_DIR")
+    add("model", type=Path, metavar="MODEL_DIR", help="from `zslab fit`, or a tested job's folder")
     add("queries", type=Path, help="FASTA, FASTQ or a table; or features or images, as fitted")
     add("-o", "--output", type=Path, required=True, metavar="ANSWERS.tsv")
     add("--novel-share", type=float, metavar="SHARE", help=novel)
     add("--groups", type=Path, metavar="FILE", help="also group new-species reads into species")
+    second = "for a job's model of two views, the file of the one that QUERIES lacks"
+    add("--view", action="append", default=[], metavar="NAME=FILE", help=second)
     return parser
 
 

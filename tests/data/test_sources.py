@@ -14,7 +14,7 @@ from scipy.io import loadmat, savemat
 from tests.support import free_port, read_tsv, write, write_features, write_library
 from zslab.data.protocols import Conventional, Generalized, OpenSet
 from zslab.data.sources.barcodes import Barcodes
-from zslab.experiment.plan import plan
+from zslab.experiment.config.plan import plan
 from zslab.runtime.cache import Cache
 
 

@@ -17,7 +17,7 @@ from zslab.embed.barcodes.sites import Sites
 from zslab.embed.base import Features
 from zslab.embed.fusion import Concatenated, SideBySide, Transferred
 from zslab.embed.pca import principal_components
-from zslab.embed.side import described_by
+from zslab.embed.side import described_by, reserve_describers
 from zslab.embed.whitening import whitening
 from zslab.models.bayesian.model import LateFusion
 from zslab.runtime.context import Context
@@ -110,12 +110,18 @@ def test_dil_sums_densities_scaled_over_the_columns(two_views):
         for v in task.queries
     )
     fused = SideBySide(**PARTS).embed(task, Context())
-    scores = LateFusion(**prior).fit(fused, Context()).scores(fused.queries)
+    scores = LateFusion(**prior, shrinkage=0).fit(fused, Context()).scores(fused.queries)
     np.testing.assert_allclose(scores, sum(minmax_scale(d, axis=1) for d in densities), atol=1e-6)
 
 
-def test_side_information_is_each_class_s_mean_and_its_view_is_withheld(small):
-    task = described_by(Features(), small, Conventional().trial(small).task, Context())
-    expected = [small.views["features"][small.labels == c].mean(axis=0) for c in small.present]
+def test_a_class_is_described_by_the_mean_of_specimens_that_are_not_asked_about(small):
+    whole = Conventional().trial(small)
+    trial, describers = reserve_describers(whole, seed=0)
+    assert sorted([*trial.ids, *describers.ids]) == sorted(whole.ids)
+    task = described_by(Features(), describers, trial.task, Context())
+    unasked = ~np.isin(small.ids, trial.ids)
+    expected = [
+        small.views["features"][unasked & (small.labels == c)].mean(0) for c in small.present
+    ]
     np.testing.assert_allclose(task.classes.attributes, expected, rtol=1e-5)
     assert set(task.queries) == set(task.train.views) == {"barcodes"}

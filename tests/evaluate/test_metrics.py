@@ -41,7 +41,7 @@ def test_ranks_hubs_and_the_curve_are_brute_force_s(small):
         ranking.add(rows, scores[rows])
 
     among = (candidates[np.argsort(-scores)[:, :3]] == truth[:, None]).any(axis=1)
-    assert ranking.marks()["unseen_top3"] == pytest.approx(
+    assert ranking.metrics()["unseen_top3"] == pytest.approx(
         recall(truth[~seen], np.where(among, truth, -1)[~seen])
     )
     assert ranking.hubness() == pytest.approx(
@@ -58,7 +58,7 @@ def test_ranks_hubs_and_the_curve_are_brute_force_s(small):
     assert at(penalty)["harmonic"] == pytest.approx(best)
     assert best >= max(point["harmonic"] for point in curve) - 1e-9
     area = np.trapezoid([p["seen"] for p in curve], [p["unseen"] for p in curve]) / 100
-    assert ranking.marks()["curve_area"] == pytest.approx(area, abs=0.1)
+    assert ranking.metrics()["curve_area"] == pytest.approx(area, abs=0.1)
 
 
 def test_each_cluster_votes_for_its_majority():

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.support import SMALL_DATA, mlflow_runs, write, write_library
-from zslab.experiment.locations import CONF
-from zslab.experiment.plan import plan
+from zslab.experiment.config.plan import plan
+from zslab.runtime.locations import CONF
 
 OPTIONS = [
     f"{f.parent.name}={f.stem}" for f in sorted(CONF.glob("*/*.yaml")) if f.parent.name != "table"
@@ -63,7 +63,7 @@ def test_dataset_beside_an_experiment_changes_only_its_data():
     [
         ("model.kapa0=1", "model.kapa0 is not a setting. Allowed: kappa0, kappa1"),
         ("+model.typo=1", "model.typo is not a setting"),
-        ("+trainer.epochs=1", "Allowed: accelerator"),
+        ("+trainer.epochs=1", "trainer.epochs is not a setting. Allowed: accelerator"),
         ("modle=bzsl", "Allowed: dataset"),
         ("model=bzls", "Allowed: bmvsc, bzsl"),
         ("-m model.kappa0=1,0", "model.kappa0=0: must be greater than 0"),
@@ -93,7 +93,7 @@ def test_a_mistake_is_refused_before_any_job_starts(zslab, overrides, message):
 
 def test_an_optional_group_can_be_swept_against_nothing():
     jobs = plan(["side=null,sites", "experiment=null"], multirun=True).jobs
-    assert [job.config.transductive for job in jobs] == [False, True]
+    assert [job.config.side is None for job in jobs] == [True, False]
 
 
 def test_a_user_s_experiment_is_composed_as_hydra_would(zslab):
@@ -101,7 +101,7 @@ def test_a_user_s_experiment_is_composed_as_hydra_would(zslab):
     lines += ["name: ${hydra:runtime.choices.model} in ${hydra:runtime.output_dir}"]
     file = write("mine/experiment/mine.yaml", "\n".join(lines))
     planned = plan(["experiment=mine", "side=sites,null"], True, Path("mine"))
-    assert [job.config.transductive for job in planned.jobs] == [True, False]
+    assert [job.config.side is None for job in planned.jobs] == [False, True]
     assert planned.jobs[1].config.name == f"bzsl in {planned.folder / '1'}"
     write(file, "name: [open")
     assert 'mine.yaml", line 1' in zslab.fails("run", "--config-dir", "mine", "experiment=mine")

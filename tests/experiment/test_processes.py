@@ -25,8 +25,8 @@ from tests.support import (
     write,
 )
 from zslab.data.protocols import Conventional
-from zslab.experiment.plan import plan
-from zslab.experiment.workspace import context_of
+from zslab.experiment.config.plan import plan
+from zslab.experiment.workspace import Workspace
 from zslab.runtime.context import Context
 from zslab.runtime.digest import digest
 from zslab.training.trainer import threaded
@@ -100,8 +100,8 @@ def test_training_gives_the_same_weights_on_a_worker_s_share_of_the_cores(small)
     trained = []
     for share in (1, 2):
         with threaded(Context(threads=share)), threadpool_limits(share):
-            network = cnn.config.embedder.encoder(task.train, context_of(cnn)).of_sites
-            centres = wdvsc.config.model.fit(of_features, context_of(wdvsc)).centres
+            network = cnn.config.embedder.encoder(task.train, Workspace().context(cnn)).of_sites
+            centres = wdvsc.config.model.fit(of_features, Workspace().context(wdvsc)).centres
         trained.append(digest(network.weights, centres))
     assert trained[0] == trained[1]
 
@@ -142,7 +142,7 @@ def test_an_unreachable_server_is_named_without_its_password(zslab, monkeypatch)
     message = zslab.fails(
         "run", *SMALL_DATA, f"tracking.uri=http://me:hunter2@127.0.0.1:{free_port()}"
     )
-    assert "Cannot open the MLflow store http://me:***@127.0.0.1" in message
+    assert "Cannot use the MLflow store http://me:***@127.0.0.1" in message
     assert "hunter2" not in message
 
 

@@ -10,7 +10,7 @@ import yaml
 from tests.support import SMALL_DATA, mlflow_runs, read_json, read_tsv, write, write_library
 from zslab import __version__
 from zslab.embed import base
-from zslab.experiment.store import client_for, store_uri
+from zslab.experiment.tracking.store import client_for, store_uri
 from zslab.models.bayesian import model as bayesian
 
 SWEEP = ("run", "-m", *SMALL_DATA, "hydra.sweep.dir=sweep")
@@ -60,6 +60,7 @@ def test_the_paper_s_grid(zslab, monkeypatch):
         "predictions.tsv",
         "per_class.tsv",
         "confusions.tsv",
+        "model",
     }
     assert os.environ["MLFLOW_DISABLE_TELEMETRY"] == "true"
 
@@ -122,9 +123,9 @@ def test_each_model_and_split_has_a_winner_by_its_mean_over_seeds(zslab):
 
 
 def test_the_earlier_job_wins_a_tie(zslab):
-    zslab(*SWEEP, "model.neighbours=5,4,3", "hydra.sweep.subdir=k${model.neighbours}")
-    assert read_tsv("sweep/winners.tsv")[0]["model.neighbours"] == "5"
-    assert read_json("sweep/k3/metrics.json") == read_json("sweep/k5/metrics.json")
+    zslab(*SWEEP, "model.s=1.0003,1.0002,1.0001", "hydra.sweep.subdir=s${model.s}")
+    assert read_tsv("sweep/winners.tsv")[0]["model.s"] == "1.0003"
+    assert read_json("sweep/s1.0001/metrics.json") == read_json("sweep/s1.0003/metrics.json")
 
 
 FLAKY = """

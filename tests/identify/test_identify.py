@@ -26,7 +26,7 @@ from tests.support import (
 )
 from zslab.data.protocols import OpenSet
 from zslab.embed.barcodes.window import find_window
-from zslab.experiment.store import store_uri
+from zslab.experiment.tracking.store import store_uri
 from zslab.models.hybrid.search import Index
 
 COLUMNS = "id verdict species genus family order confidence likeliest_genus alternatives"
@@ -320,7 +320,7 @@ def test_fit_takes_a_sweep_s_winner_and_logs_to_mlflow(zslab, small):
     )
     shown = zslab("fit", write_library(small), "-o", "model", "--from-run", "sweep", "--mlflow")
     model = package.load("model")
-    assert model.fitted.reference.encoder.k == 3
+    assert model.fitted.reference.embedding.encoder.k == 3
     assert model.fitted.reference.prior["s"] == float(read_tsv("sweep/winners.tsv")[0]["model.s"])
 
     import mlflow
@@ -345,7 +345,7 @@ def test_saving_replaces_only_a_model_and_keeps_other_files(zslab, saved):
     assert (
         package.load("mine").report.records,
         notes.read_text(),
-        len(list(Path("mine").glob("*.npz"))),
+        len(list(Path("mine").glob("arrays-*"))),
     ) == (1, "keep", 1)
 
 
@@ -355,10 +355,10 @@ def test_a_damaged_or_newer_model_is_refused(zslab, saved):
         ("identify", "model", write("q.fa", ">a\nAC"), "-o", "a.tsv"),
         Path("model/model.json"),
     )
-    [arrays] = Path("model").glob("*.npz")
-    arrays.write_bytes(arrays.read_bytes().replace(b"\0\0\0\0", b"\0\0\0\1", 1))
+    [arrays] = Path("model").glob("*/reader.seeds.npy")
+    arrays.write_bytes(arrays.read_bytes().replace(b"\xff\xff\xff\xff", b"\0\0\0\1", 1))
     assert "is damaged" in zslab.fails(*command)
-    manifest.write_text(manifest.read_text().replace('"format_version": 1', '"format_version": 2'))
+    manifest.write_text(manifest.read_text().replace('"format_version": 2', '"format_version": 3'))
     assert "newer zslab" in zslab.fails(*command)
     manifest.write_text("{")
     assert "is damaged" in zslab.fails(*command)

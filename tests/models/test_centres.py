@@ -19,14 +19,15 @@ from zslab.data.dataset import Holdout
 from zslab.data.protocols import Conventional, Generalized
 from zslab.data.sources.simulator import Simulated
 from zslab.embed.base import Features
+from zslab.evaluate import validation
 from zslab.evaluate.accuracy import AccuracyScorer
-from zslab.models import calibration
 from zslab.models.centres import clustering, transport
 from zslab.models.centres.ridge import Ridge
 from zslab.models.centres.sinkhorn import sinkhorn
 from zslab.models.centres.space import Problem
 from zslab.models.centres.structure import Chamfer, Matching, Wasserstein
 from zslab.models.centres.transport import Transport, predict_centres
+from zslab.models.tuning import fit_model
 from zslab.runtime.cache import Cache
 from zslab.runtime.context import Context, Observer
 from zslab.training.centres import CentreModel
@@ -57,7 +58,7 @@ def embedded(dataset, protocol):
 
 
 def marks(model, trial, context=None):
-    scores = model.fit(trial.task, context or Context()).scores(trial.task.queries)
+    scores = fit_model(model, trial.task, context or Context()).scores(trial.task.queries)
     return AccuracyScorer(trial)(trial.task.candidates[scores.argmax(axis=1)])
 
 
@@ -103,7 +104,7 @@ def test_the_loss_is_vcl_plus_beta_times_the_structure(small):
 
 def test_validation_says_when_to_stop(small):
     task = embedded(small, Conventional()).task
-    assert CentreModel(patience=50).fit(task, Context()).learnt()["steps"] < 500
+    assert fit_model(CentreModel(patience=50), task, Context()).learnt()["steps"] < 500
 
 
 def test_validation_drops_a_beta_that_harms_and_else_keeps_the_first(small):
@@ -111,7 +112,7 @@ def test_validation_drops_a_beta_that_harms_and_else_keeps_the_first(small):
 
     def chosen(**settings):
         model = CentreModel(structure=Matching(), most_steps=40, **settings)
-        return model.fit(task, Context()).learnt()["beta"]
+        return fit_model(model, task, Context()).learnt()["beta"]
 
     assert chosen(beta=None, betas=(1e3, 1e-4)) == 1e-4
     assert chosen(beta=None, betas=(0, 1e-9)) == 0
@@ -121,7 +122,13 @@ def test_validation_drops_a_beta_that_harms_and_else_keeps_the_first(small):
 def test_the_filter_leaves_unrelated_rows_out_of_the_clusters(zslab, small):
     width = small.views["features"].shape[1]
     np.save("junk.npy", np.random.default_rng(0).normal(size=(30, width)))
-    options = ["model=bmvsc", "model.filter=0.9", "model.steps=100", "hydra.run.dir=out"]
+    options = [
+        "model=bmvsc",
+        "model.filter=0.9",
+        "embedder.standardise=false",
+        "model.steps=100",
+        "hydra.run.dir=out",
+    ]
     data = ["dataset=features", f"dataset.path={write_features(small)}", "unrelated=junk.npy"]
     assert "unrelated filtered 100.00" in zslab("run", *data, *options)
 
@@ -161,7 +168,11 @@ def test_ridge_is_scikit_learn_s(direction, small):
         expected = cdist(Q, plain.fit(A[task.train.labels], X).predict(A[task.unseen]))
     else:
         expected = cdist(plain.fit(X, A[task.train.labels]).predict(Q), A[task.unseen])
-    scores = Ridge(direction=direction, strength=2).fit(task, Context()).scores(task.queries)
+    scores = (
+        Ridge(direction=direction, strength=2, centred=False)
+        .fit(task, Context())
+        .scores(task.queries)
+    )
     assert list(scores.argmax(axis=1)) == list(expected.argmin(axis=1))
 
 
@@ -178,11 +189,11 @@ def test_transport_estimates_uneven_class_sizes():
     dataset = Simulated(genera=15, species=50, specimens=150, length=60).load(Cache())
     order = np.argsort(np.bincount(dataset.labels))
     trial = embedded(replace(dataset, holdouts=(Holdout(order[4::5]),)), Conventional())
-    refined = marks(Transport(), trial, Context(observer=(recorder := Recorder())))
+    refined = marks(Transport(step=1), trial, Context(observer=(recorder := Recorder())))
     real = np.unique(trial.truth, return_counts=True)[1] / len(trial.truth)
     assert real.max() > 10 * real.min()
     assert np.abs(recorder.arrays["proportions"] - real).sum() < np.abs(0.1 - real).sum() / 2
-    assert refined["unseen"] > marks(Transport(balance=1), trial)["unseen"]
+    assert refined["unseen"] > marks(Transport(step=1, balance=1), trial)["unseen"]
 
 
 def test_the_tuned_penalty_gives_unseen_classes_their_chance(simulated):
@@ -204,14 +215,15 @@ def test_transport_s_assignment_is_a_softmax_however_it_is_cut(monkeypatch):
 
 
 def test_a_large_trial_is_judged_on_an_even_sample(small, monkeypatch):
-    monkeypatch.setattr(calibration, "_ENOUGH_PAIRS", 1)
+    monkeypatch.setattr(validation, "_ENOUGH_PAIRS", 1)
     trial = embedded(small, Conventional())
-    monkeypatch.setattr(calibration, "_ENOUGH_QUERIES", len(trial.truth) // 3)
+    monkeypatch.setattr(validation, "_ENOUGH_QUERIES", len(trial.truth) // 3)
     classifier = Ridge().fit(trial.task, Context())
     predicted = trial.task.candidates[classifier.scores(trial.task.queries).argmax(axis=1)]
     truth = trial.truth[::3]
     expected = recall_score(truth, predicted[::3], labels=np.unique(truth), average="macro")
-    assert calibration.merit_of(classifier, trial)[0] == pytest.approx(100 * expected)
+    [found] = Ridge().validate_options([Ridge()], trial, Context())
+    assert found.score == pytest.approx(100 * expected)
 
 
 @pytest.mark.parametrize("method", ["kmeans", "auto"])

@@ -7,7 +7,8 @@ import pytest
 
 from tests.support import SMALL_DATA
 from zslab.evaluate.accuracy import AccuracyScorer
-from zslab.experiment.plan import plan
+from zslab.experiment.config.plan import plan
+from zslab.models.tuning import fit_model
 from zslab.runtime.context import Context
 
 OPEN_SET = [
@@ -36,9 +37,7 @@ def test_it_learns_without_the_queries_labels(case, small):
 
     def predict(trial):
         task = config.embedder.embed(trial.task, Context()) if config.model.embedded else trial.task
-        return task.candidates[
-            config.model.fit(task, Context()).best(task.queries, [config.model])[0]
-        ]
+        return task.candidates[fit_model(config.model, task, Context()).best(task.queries)[0]]
 
     trial = config.protocol.trial(small, cut)
     predicted = predict(trial)

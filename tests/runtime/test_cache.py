@@ -1,7 +1,6 @@
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ import pytest
 
 from tests.support import read_tsv, write
 from zslab.embed.barcodes.kmer import Kmer
-from zslab.runtime import cache, storage
+from zslab.runtime import cache
 from zslab.runtime.arrays import texts
 from zslab.runtime.cache import Cache
 from zslab.runtime.digest import digest
@@ -38,7 +37,7 @@ def test_a_changed_file_setting_or_code_is_never_served_stale(monkeypatch):
     os.utime(write("data", "two"), ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
     fetch((file, Kmer(k=3)))
     fetch((file, Kmer(k=4)))
-    monkeypatch.setattr(cache, "code_version", lambda: "next")
+    monkeypatch.setattr(cache, "code_digest", lambda module: "next")
     fetch((file, Kmer(k=4)))
     assert len(fetch.computed) == 4
 
@@ -91,28 +90,8 @@ def test_those_who_ask_at_once_compute_once():
     assert fetch.computed == ["A"]
 
 
-@dataclass
-class Tree:
-    names: np.ndarray
-    ragged: list
-    branch: "Tree | None"
-
-
-def test_storage_round_trips_and_builds_only_declared_types():
-    leaf = Tree(texts([]), [], None)
-    storage.save(Path("tree"), Tree(texts(["é\n", ""]), [np.ones((2, 3)), np.ones((0, 3))], leaf))
-    tree = storage.load(Path("tree"), Tree)
-    assert (list(tree.names), [a.shape for a in tree.ragged], tree.branch.branch) == (
-        ["é\n", ""],
-        [(2, 3), (0, 3)],
-        None,
-    )
-    with pytest.raises(KeyError):
-        storage.load(Path("tree"), Cache)
-
-
 def test_a_link_is_written_through():
-    Path("link.tsv").symlink_to(write("real.tsv", "old"))
+    Path("link.tsv").symlink_to(write("real.tsv", "new\nrow\n"))
     write_table(Path("link.tsv"), ["new"], [])
     assert Path("real.tsv").read_text() == "new\n"
 

@@ -9,9 +9,9 @@ from tests.reference import plain_network
 from tests.support import SMALL_DATA, mlflow_runs
 from zslab.embed.barcodes.bases import damage
 from zslab.embed.barcodes.network import BarcodeNetwork, contrastive_loss
+from zslab.runtime.cache import Cache
 from zslab.runtime.context import Context, Observer
-from zslab.training.cnn import Recipe
-from zslab.training.cnn_module import train_network
+from zslab.training.cnn import Cnn
 
 RANDOM = np.random.default_rng(0)
 
@@ -52,21 +52,21 @@ def test_damage_removes_the_stated_share():
 
 def test_an_interrupted_training_resumes_to_the_same_weights():
     sites, labels = RANDOM.integers(4, size=(40, 30), dtype=np.uint8), np.arange(40) % 4
-    recipe, steps = Recipe(epochs=3, batch_size=8, contrastive=1), []
+    recipe, steps = Cnn(epochs=3, batch_size=8, contrastive=1), []
 
     class Interrupting(Observer):
         def log(self, step, values):
             if "cnn/loss" in values:
                 steps.append(step)
-                if steps == [5, 10]:
+                if steps == [4, 9]:
                     raise OSError("No space left on device")
 
-    context = Context(checkpoints=Path("saved"), observer=Interrupting())
+    context = Context(checkpoints=Cache(Path("saved"), 10**9), observer=Interrupting())
     with pytest.raises(OSError, match="space"):
-        train_network(sites, labels, recipe, context)
-    resumed = train_network(sites, labels, recipe, context)
-    assert steps == [5, 10, 10, 15]
-    for name, weights in train_network(sites, labels, recipe, Context()).items():
+        recipe.learn(sites, labels, context)
+    resumed = recipe.learn(sites, labels, context).weights
+    assert steps == [4, 9, 9, 14]
+    for name, weights in recipe.learn(sites, labels, Context()).weights.items():
         np.testing.assert_array_equal(resumed[name], weights)
 
 
@@ -80,6 +80,7 @@ def test_a_sweep_trains_once_for_validation_and_once_for_the_test(zslab):
         "model.shrinkage=0.1,1",
         "model.s=1,5",
     )
-    assert sum("cnn/loss" in run.data.metrics for run in mlflow_runs()) == 2
-    assert len(list(Path("multirun_outputs/checkpoints").glob("*.ckpt"))) == 2
+    assert len(list(Path("multirun_outputs/cache").glob("dict-*"))) == 2
+    assert "cnn/loss" in mlflow_runs(stage="test")[0].data.metrics
+    assert not list(Path("multirun_outputs/checkpoints").rglob("*.ckpt"))
     assert mlflow_runs(stage="test")[0].data.metrics["test/closed_set"] > 70

@@ -4,6 +4,6 @@ defaults:
   - /embedder@second: paper_image
   - _self_
 
-first: { distinct: false, pca: null }
-second: { distinct: false, pca: null }
-pca: 500
+first: { standardise: false, distinct: false, pca: null }
+second: { standardise: false, distinct: false, pca: null }
+pca: ${usual_pca:} # the model's: 500 for BZSL, and otherwise none

@@ -1,5 +1,8 @@
 # @package _global_
 # Wan et al.'s released network and schedule. It suits only non-negative features.
+embedder:
+  standardise: false
+
 model:
   centred: false
   noise: 0

@@ -41,6 +41,13 @@ class Protocol(Settings):
     def suited_to(self, dataset: Dataset) -> "Protocol":
         return self
 
+    def idle_query_share(self, dataset: Dataset) -> str | None:
+        """Why `query_share` has no effect on this dataset, if it has none."""
+        if "query_share" not in type(self).model_fields:
+            return f"{self.name} asks about no seen class"
+        fixed = [holdout.asked is not None for holdout in dataset.holdouts]
+        return "the dataset's own split fixes the queries" if fixed[:2] == [True, True] else None
+
     def trial(self, dataset: Dataset, cut: Cut | None = None) -> Trial:
         cut = cut or self.cut(dataset)
         train = replace(dataset, holdouts=dataset.holdouts[1:]).take(cut.train)

@@ -50,6 +50,11 @@ class Task:
         """The genera whose new species are candidates. Only `open_set` has any."""
         return self.candidates[self.candidates >= len(self.classes)] - len(self.classes)
 
+    @property
+    def is_generalized(self) -> bool:
+        """Whether seen and unseen classes compete as candidates."""
+        return bool(len(self.unseen) and np.isin(self.candidates, self.seen).any())
+
     def inner(self) -> "Trial":
         """A trial cut from the training rows alone: validation, and what a model tunes on."""
         return self.protocol.trial(self.train)

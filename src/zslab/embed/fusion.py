@@ -1,22 +1,53 @@
 """Two views of the same specimens, as Badirli et al. combine them."""
 
-from abc import abstractmethod
-from dataclasses import replace
-from typing import Self
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import PositiveFloat, model_validator
 
+from zslab.data.dataset import Views
 from zslab.data.task import Task, vectors
-from zslab.embed.base import Embedded, Embedder, ViewEmbedder
-from zslab.embed.pca import reduction
+from zslab.embed.base import Embedded, Embedder, Transform, ViewEmbedder
+from zslab.embed.pca import Projection, reduction
 from zslab.runtime.arrays import Floats
 from zslab.runtime.context import Context
 
-Pair = tuple[Floats, Floats]  # a view's training rows, and its queries
+Joining = Literal["apart", "concatenated", "first_standardised"]
+
+
+@dataclass(frozen=True)
+class FusedTransform(Transform):
+    first: Transform
+    second: Transform
+    joining: Joining
+    projections: dict[str, Projection | None]  # for each joined view
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return self.first.reads + self.second.reads
+
+    def __call__(self, views: Views) -> Views:
+        both = (vectors(part(views)) for part in (self.first, self.second))
+        return self.project(_joined(self.joining, *both))
+
+    def project(self, views: Views) -> Views:
+        return {name: (self.projections[name] or np.asarray)(rows) for name, rows in views.items()}
 
 
 class Fusion(Embedder):
+    """An embedder of two views.
+
+    Parameters
+    ----------
+    first, second : ViewEmbedder
+        The embedder of each view: in the paper, DNA and images.
+    pca : int or None
+        The principal components that are kept of each view that the model gets.
+    """
+
+    joining: ClassVar[Joining]
+
     first: ViewEmbedder
     second: ViewEmbedder
 
@@ -27,44 +58,72 @@ class Fusion(Embedder):
         return self
 
     @property
+    def trains(self) -> bool:
+        return self.first.trains or self.second.trains
+
+    @property
     def seeded(self) -> bool:
         return self.first.seeded or self.second.seeded
+
+    def parts(self, task: Task) -> list[ViewEmbedder]:
+        return self.first.parts(task) + self.second.parts(task)
 
     def check(self, task: Task) -> None:
         self.first.check(task)
         self.second.check(task)
 
-    def compute(self, task: Task, context: Context) -> Embedded:
-        parts = [part.vectors(task, context) for part in (self.first, self.second)]
-        count = len(task.train)  # a view's damaged copies have no partners
-        fused = self.fuse(*((vectors(part.train)[:count], vectors(part.queries)) for part in parts))
-        embedded = Embedded(np.empty(0, int), {}, {}, parts[0].shown | parts[1].shown)
-        for name, (train, queries) in fused.items():
-            project = reduction(train, self.pca) or np.asarray
-            embedded.train[name], embedded.queries[name] = project(train), project(queries)
-        return replace(embedded, rows=np.arange(len(train)) % count)
+    def unused(self, task: Task) -> dict[str, str]:
+        return {
+            f"{part}.{name}": reason
+            for part in ("first", "second")
+            for name, reason in getattr(self, part).unused(task).items()
+        }
 
-    @abstractmethod
-    def fuse(self, first: Pair, second: Pair) -> dict[str, Pair]:
-        """The views that the model gets. Training rows may repeat, a whole set at a time."""
+    def compute(self, task: Task, context: Context) -> Embedded:
+        first, second = (part.vectors(task, context) for part in (self.first, self.second))
+        count = len(task.train)  # A view's damaged copies, which come later, have no partners.
+        queries = [vectors(part.queries) for part in (first, second)]
+        train = self._training([vectors(part.train)[:count] for part in (first, second)], queries)
+        projections = {name: reduction(rows, self.pca) for name, rows in train.items()}
+        transform = FusedTransform(first.transform, second.transform, self.joining, projections)
+        return Embedded(
+            transform,
+            np.arange(len(next(iter(train.values())))) % count,
+            transform.project(train),
+            transform.project(_joined(self.joining, *queries)),
+            first.diagnostics | second.diagnostics,
+        )
+
+    def _training(self, train: list[Floats], queries: list[Floats]) -> Views:
+        """The training rows that the model gets. They may repeat, a whole set at a time."""
+        return _joined(self.joining, *train)
 
 
 class SideBySide(Fusion):
-    """Both views, kept apart for a model that fuses scores (OSBC-DIL)."""
+    """Both views, kept apart for a model that fuses scores (OSBC-DIL). See `Fusion`."""
 
-    def fuse(self, first: Pair, second: Pair) -> dict[str, Pair]:
-        return {"first": first, "second": second}
+    joining = "apart"
 
 
 class Concatenated(Fusion):
-    """OSBC-DIC."""
+    """Both views, joined into one vector (OSBC-DIC). See `Fusion`."""
 
-    def fuse(self, first: Pair, second: Pair) -> dict[str, Pair]:
-        return {"both": (np.hstack([first[0], second[0]]), np.hstack([first[1], second[1]]))}
+    joining = "concatenated"
 
 
 class Transferred(Fusion):
-    """OSBC-DIT: the second view's training rows, mapped into the first, join the first's."""
+    """The first view, with the second's training rows mapped into it (OSBC-DIT).
+
+    Each row is z-scored. A ridge regression from the second view to the first is fitted on
+    training and query rows alike, without labels, so this embedder is transductive.
+
+    Parameters
+    ----------
+    rho : float
+        The ridge's strength ρ. The other settings are those of `Fusion`.
+    """
+
+    joining = "first_standardised"
 
     rho: PositiveFloat = 1.0
 
@@ -72,17 +131,23 @@ class Transferred(Fusion):
     def transductive(self) -> bool:
         return True
 
-    def fuse(self, first: Pair, second: Pair) -> dict[str, Pair]:
-        count = len(first[0])
-        targets, inputs = (_standard_rows(np.concatenate(view)) for view in (first, second))
+    def _training(self, train: list[Floats], queries: list[Floats]) -> Views:
+        count = len(train[0])
+        targets, inputs = (_z_scored(np.concatenate(v)) for v in zip(train, queries, strict=True))
         gram = inputs.T @ inputs + self.rho * np.eye(inputs.shape[1])
         mapped = inputs[:count] @ np.linalg.solve(gram, inputs.T @ targets)
-        train = np.concatenate([targets[:count], mapped], dtype=np.float32)
-        return {"first": (train, targets[count:].astype(np.float32))}
+        return {"first": np.concatenate([targets[:count], mapped], dtype=np.float32)}
 
 
-def _standard_rows(rows: Floats) -> Floats:
-    """Z-score each row."""
+def _joined(joining: Joining, first: Floats, second: Floats) -> Views:
+    if joining == "apart":
+        return {"first": first, "second": second}
+    if joining == "concatenated":
+        return {"both": np.hstack([first, second])}
+    return {"first": _z_scored(first).astype(np.float32)}
+
+
+def _z_scored(rows: Floats) -> Floats:
     centred = rows - rows.mean(axis=1, keepdims=True, dtype=np.float64)
     spread = centred.std(axis=1, ddof=1, keepdims=True)
     return centred / np.where(spread > 0, spread, 1)

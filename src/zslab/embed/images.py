@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from importlib.util import find_spec
 from inspect import signature
 from pathlib import Path
@@ -15,6 +15,7 @@ from zslab.data.dataset import Dataset
 from zslab.data.task import Task
 from zslab.embed.base import Encoder, ViewEmbedder
 from zslab.runtime.arrays import Array, Floats, chunks
+from zslab.runtime.cache import Cache
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError, first_few
 from zslab.runtime.parallel import progress, thread_map
@@ -44,16 +45,8 @@ class Backbone(ViewEmbedder):
         The branch, tag or commit of a Hugging Face name.
     batch_size : int, default=8
         How many images go through the network at once.
-    view : str, default="images"
-        The view that holds the images' paths.
-    pca : int, optional
-        Keep at most this many principal components, fitted on the training rows.
-    distinct : bool, default=False
-        Train on one copy of each path that a class repeats.
-    unit : bool, default=False
-        Scale each vector to length 1, before PCA.
-    ready : tuple of str, default=()
-        Views of ready vectors. The first that the dataset has is used in place of the images.
+
+    The other settings are those of `zslab.embed.base.ViewEmbedder`.
     """
 
     view: str = "images"
@@ -62,32 +55,47 @@ class Backbone(ViewEmbedder):
     batch_size: PositiveInt = 8
 
     def depends_on(self) -> list[Path]:
-        return sorted(Path(self.backbone).expanduser().glob("*.*"))
+        return _files_of(self.backbone)
 
     def check(self, task: Task) -> None:
-        if self.suited_to(task) is self:
+        if self.parts(task)[0] is self:
             _check_present(np.concatenate([task.train.views[self.view], task.queries[self.view]]))
 
-    def encoder(self, train: Dataset, context: Context) -> Encoder:
-        key = (self.backbone, self.revision, self.depends_on(), context.device)
-        compute = ImageEncoder(self.backbone, self.revision, self.batch_size, context.device)
-        return partial(context.cache.fetch_rows, key, compute=compute)
+    def encoder(self, train: Dataset, context: Context) -> "ImageEncoder":
+        return self.image_encoder(context)
+
+    def image_encoder(self, context: Context) -> "ImageEncoder":
+        """The network is pretrained, so it needs no training rows."""
+        folder = Path(self.backbone).expanduser()
+        name = str(folder.absolute()) if folder.is_dir() else self.backbone
+        return ImageEncoder(name, self.revision, self.batch_size, context.device, context.cache)
 
 
 @dataclass(frozen=True)
-class ImageEncoder:
+class ImageEncoder(Encoder):
     """Turns paths of images into vectors, as `Backbone` describes."""
 
     backbone: str
     revision: str
     batch_size: int = 8
     device: str = "cpu"
+    cache: Cache = Cache()  # noqa: RUF009  (It is immutable.)
+    needs_pooler: bool = False  # whether the model was fitted on the pooler's output regardless
 
     def __call__(self, paths: Array) -> Floats:
         _check_present(paths)
-        files = Path(self.backbone).expanduser().glob("*.*")
-        stamp = max((file.stat().st_mtime_ns for file in files), default=0)
+        files = _files_of(self.backbone)
+        key = (files or self.backbone, self.revision, self.device)
+        return self.cache.fetch_rows(key, paths, self._encode)
+
+    def _encode(self, paths: Array) -> Floats:
+        stamp = max((file.stat().st_mtime_ns for file in _files_of(self.backbone)), default=0)
         network = _load(self.backbone, self.revision, self.device, stamp)
+        if self.needs_pooler and network.lacks_pooler:
+            raise UserError(
+                f"This model was fitted through a pooler that {self.backbone} lacks, so its "
+                "features were random. Fit it again."
+            )
 
         def prepare(path: Path) -> dict[str, Array]:
             return network.prepare(read_image(path))
@@ -113,6 +121,11 @@ def read_image(path: Path) -> Any:
         ) from None
 
 
+def _files_of(backbone: str) -> list[Path]:
+    """The files of a local checkpoint. A Hugging Face name has none."""
+    return sorted(Path(backbone).expanduser().glob("*.*"))
+
+
 def _check_present(paths: Array) -> None:
     if not find_spec("transformers"):
         raise UserError('Images need the `images` extra: pip install ".[images]" in the checkout.')
@@ -125,6 +138,7 @@ class _Network:
     processor: Any
     readout: Callable[..., Any]  # the processor's tensors → a vector for each image
     device: str
+    lacks_pooler: bool
 
     def prepare(self, image: Any) -> dict[str, Array]:
         return dict(self.processor(image, return_tensors="np"))
@@ -161,7 +175,8 @@ def _load(backbone: str, revision: str, device: str, stamp: int) -> _Network:
             layer.normalization = torch.nn.Identity()
     model.to(device, memory_format=torch.channels_last)
 
-    network = _Network(processor, _readout(model, missing), device)
+    lacks_pooler = any(name.startswith("pooler.") for name in missing)
+    network = _Network(processor, _readout(model, missing), device, lacks_pooler)
     try:
         vector = network([network.prepare(Image.new("RGB", (224, 224), "grey"))])
     except (ValueError, TypeError, AttributeError, RuntimeError) as error:

@@ -4,33 +4,58 @@ from dataclasses import replace
 
 import numpy as np
 
-from zslab.data.dataset import Dataset
-from zslab.data.task import Task
+from zslab.data.dataset import Dataset, take
+from zslab.data.task import Task, Trial
 from zslab.embed.base import ViewEmbedder
-from zslab.runtime.arrays import class_means
+from zslab.runtime.arrays import class_means, rows_by_label
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError, first_few
 
+_DESCRIBING_SHARE = 0.2
+_OF_DNA = {"barcodes", "dna"}  # A dataset's ready "dna" vectors were made from its barcodes.
 
-def described_by(embedder: ViewEmbedder, dataset: Dataset, task: Task, context: Context) -> Task:
+
+def reserve_describers(trial: Trial, seed: int) -> tuple[Trial, Dataset]:
+    """Take a fifth of each unseen class's specimens, and at least one, out of the queries.
+
+    Returns the trial without them, and those specimens with their labels.
+    """
+    task, random = trial.task, np.random.default_rng(seed)
+    if len(task.genera):
+        raise UserError("side= needs protocol=conventional or protocol=generalized.")
+    if len(absent := np.setdiff1d(task.unseen, trial.truth)):
+        raise UserError(f"No specimen describes {first_few(task.classes.names[absent])}.")
+    describes = np.zeros(len(trial.truth), bool)
+    members = rows_by_label(trial.truth, len(task.classes))
+    for rows in (members[unseen] for unseen in task.unseen):
+        describes[random.permutation(rows)[: max(1, round(_DESCRIBING_SHARE * len(rows)))]] = True
+    if (describes | trial.is_seen).all():
+        raise UserError("side= needs an unseen class with 2 specimens: one to describe it by.")
+    views, asked = take(task.queries, describes), ~describes
+    describers = Dataset(trial.ids[describes], trial.truth[describes], task.classes, views)
+    task = replace(task, queries=take(task.queries, asked))
+    return Trial(task, trial.ids[asked], trial.truth[asked]), describers
+
+
+def withheld_views(embedder: ViewEmbedder, task: Task) -> set[str]:
+    """The view that describes the classes, and any other form of the same measurement."""
+    views = {embedder.parts(task)[0].view}
+    return views | _OF_DNA if views & _OF_DNA else views
+
+
+def described_by(embedder: ViewEmbedder, describers: Dataset, task: Task, context: Context) -> Task:
     """The task, with each class's mean embedding for attributes, and that view withheld.
 
-    The embedder is fitted on the training rows. An unseen class is then described by its own
-    specimens' mean, as it would be by an attribute table: no model gets the view itself.
+    The embedder is fitted on the training rows, which also describe the seen classes.
     """
-    suited = embedder.suited_to(task)
-    if len(absent := np.setdiff1d(task.unseen, dataset.present)):
-        raise UserError(f"No specimen describes {first_few(dataset.classes.names[absent])}.")
+    [suited], withheld = embedder.parts(task), withheld_views(embedder, task)
     embedding, rows, train = suited.fit(task.train, context)
-    is_unseen = np.isin(dataset.labels, task.unseen)
-    means = np.zeros((len(dataset.classes), train.shape[1]))
+    means = np.zeros((len(task.classes), train.shape[1]))
     means[task.seen] = class_means(train, task.train.labels[rows])
-    means[task.unseen] = class_means(
-        embedding(dataset.views[suited.view][is_unseen]), dataset.labels[is_unseen]
-    )
+    means[task.unseen] = class_means(embedding(describers.views[suited.view]), describers.labels)
 
     views, queries = (
-        {k: v for k, v in both.items() if k != suited.view}
+        {name: rows for name, rows in both.items() if name not in withheld}
         for both in (task.train.views, task.queries)
     )
     classes = replace(task.classes, attributes=means)

@@ -37,17 +37,17 @@ class AccuracyScorer:
     def __call__(self, predicted: Indices) -> dict[str, float]:
         """Those of `seen`, `unseen`, `seen_no_copy` and `harmonic` that have queries."""
         right = predicted == self._truth
-        marks = {
+        metrics = {
             name: mean_per_class(self._truth[rows], right[rows])
             for name, rows in self._parts.items()
             if rows.any()
         }
-        if "seen" in marks and "unseen" in marks:
+        if "seen" in metrics and "unseen" in metrics:
             # First, since MLflow's comparison opens on the first metric.
-            return {"harmonic": harmonic(marks["seen"], marks["unseen"]), **marks}
-        return marks
+            return {"harmonic": harmonic(metrics["seen"], metrics["unseen"]), **metrics}
+        return metrics
 
 
-def headline(marks: dict[str, float], prefix: str = "") -> str:
+def headline(metrics: dict[str, float], prefix: str = "") -> str:
     """The key of the metric that settings are chosen by."""
-    return f"{prefix}harmonic" if f"{prefix}harmonic" in marks else f"{prefix}unseen"
+    return f"{prefix}harmonic" if f"{prefix}harmonic" in metrics else f"{prefix}unseen"

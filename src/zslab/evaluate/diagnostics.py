@@ -1,4 +1,4 @@
-"""How a fit is doing, judged with the queries' labels. These choose nothing.
+"""How a fit is doing, measured with the queries' labels. These choose nothing.
 
 An embedder or model may show evaluation any of these arrays, in its own space:
 

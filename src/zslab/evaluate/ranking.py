@@ -13,11 +13,12 @@ _CURVE_POINTS = 400
 
 
 class Ranking:
-    """Keeps a few numbers per query, so that no queries × candidates matrix is held."""
+    """Keeps a few numbers per query, and all the scores only if asked to."""
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: Trial, keep_scores: bool = False) -> None:
         self._trial = trial
         count, task = len(trial.truth), trial.task
+        self.scores = np.empty((count, len(task.candidates)), np.float32) if keep_scores else None
         self._is_seen = np.isin(task.candidates, task.seen)
         self._rank = np.empty(count, int)
         self._occurrences = np.zeros(len(task.candidates), int)
@@ -26,6 +27,8 @@ class Ranking:
         self._right_in_group = np.empty(count, bool)
 
     def add(self, rows: slice, scores: Floats) -> None:
+        if self.scores is not None:
+            self.scores[rows] = scores
         truth = self._trial.truth[rows]
         right = self._trial.task.candidates == truth[:, None]
         own = np.where(right, scores, -np.inf).max(axis=1, keepdims=True)
@@ -39,10 +42,10 @@ class Ranking:
             same_group = self._is_seen == self._query_is_seen[rows, None]
             self._right_in_group[rows] = ~(ahead & same_group).any(axis=1) & right.any(axis=1)
 
-    def marks(self) -> dict[str, float]:
+    def metrics(self) -> dict[str, float]:
         """Top-k accuracy per class, and the area under the seen–unseen curve, in per cent."""
         truth, seen = self._trial.truth, self._trial.is_seen
-        marks = {
+        metrics = {
             f"{name}_top{k}": mean_per_class(truth[rows], self._rank[rows] < k)
             for name, rows in (("seen", seen), ("unseen", ~seen))
             for k in TOP_K
@@ -50,8 +53,8 @@ class Ranking:
         }
         if seen.any():
             _, seen_accuracy, unseen_accuracy = self._curve()
-            marks["curve_area"] = float(np.trapezoid(seen_accuracy, unseen_accuracy)) / 100
-        return marks
+            metrics["curve_area"] = float(np.trapezoid(seen_accuracy, unseen_accuracy)) / 100
+        return metrics
 
     def accuracy(self) -> float:
         return mean_per_class(self._trial.truth, self._rank == 0)

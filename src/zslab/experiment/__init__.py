@@ -1,1 +1,1 @@
-"""Hydra jobs and sweeps, and their record in MLflow."""
+"""Jobs and sweeps: composed by Hydra, run, written to folders, and logged to MLflow."""

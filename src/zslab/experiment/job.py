@@ -1,153 +1,90 @@
-"""Running jobs: dataset → protocol → embedder → model → evaluation → tracking."""
+"""Running a job: dataset → protocol → embedder → model → evaluation → tracking."""
 
 import time
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 
-import numpy as np
-
-from zslab.data.task import Trial
+from zslab.data.task import Task, Trial
+from zslab.embed.base import Transform
 from zslab.evaluate.accuracy import AccuracyScorer
-from zslab.evaluate.diagnostics import REPORTED
 from zslab.evaluate.ranking import Ranking
-from zslab.experiment import outputs
-from zslab.experiment.locations import CONFIG
-from zslab.experiment.monitor import Monitor
-from zslab.experiment.naming import job_name, job_params, job_tags
-from zslab.experiment.plan import Job
-from zslab.experiment.tracking import Run, Tracker
-from zslab.experiment.workspace import Workspace, context_of, data_order, width
-from zslab.models.base import Model
-from zslab.models.driver import Driver
-from zslab.runtime.arrays import Floats, Indices
+from zslab.experiment import results
+from zslab.experiment.config.plan import Job
+from zslab.experiment.results import Result
+from zslab.experiment.tracking.monitor import Monitor
+from zslab.experiment.tracking.records import send_job, start_job
+from zslab.experiment.tracking.tracker import Tracker
+from zslab.experiment.workspace import Workspace, data_order, width
+from zslab.identify.predictor import Predictor
+from zslab.models.base import Classifier
+from zslab.models.refitted import storable
+from zslab.models.tuning import best_columns, fit_model
+from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError
-from zslab.runtime.files import write_text
-from zslab.runtime.parallel import progress
+from zslab.runtime.folder import Folder
+from zslab.runtime.locations import LIGHTNING, SAVED_MODEL
 from zslab.runtime.secrets import redact
+from zslab.runtime.storage import NotStorable
 
 
-@dataclass(frozen=True)
-class Result:
-    job: Job
-    metrics: dict[str, float] = field(default_factory=dict)
-    error: str | None = None
-    run_id: str | None = None
+def run_job(jobs: Sequence[Job], workspace: Workspace, tracker: Tracker) -> Iterator[Result]:
+    """Run a job, and any others that share its fit, and yield each one's result."""
+    job, model = jobs[0], jobs[0].config.model
+    details: dict[str, float] = {}
+    results.begin(job)
+    start_job(job, workspace, tracker)
+    trial = workspace.trial(job, job.stage)
+    monitor = Monitor(trial, lambda points: tracker.stream(job.label, points))
+    context = workspace.context(job, monitor)
 
-
-@dataclass(frozen=True)
-class Runner:
-    """Runs batches of jobs that share one fit. A launcher sends it to its workers."""
-
-    workspace: Workspace
-    tracker: Tracker
-    tags: Mapping[str, str]  # of every run
-    unfinished: Mapping[tuple[str, int], str] = field(default_factory=dict)  # runs to take up
-
-    def run(self, batch: Sequence[Job]) -> list[Result]:
-        """A failure is recorded and returned, so that other batches go on."""
-        runs: list[Run] = []
-        results: list[Result] = []
-        try:
-            runs += map(self._start, batch)
-            for result in self._score(batch, runs):
-                runs[len(results)].end()
-                results.append(result)
-        except Exception as error:
-            expected = isinstance(error, UserError | OSError)
-            message = redact(str(error) if expected else f"{type(error).__name__}: {error}")
-            for run in runs[len(results) :]:
-                with suppress(Exception):  # the store may be what failed
-                    run.log(tags={"error": message})
-                    run.end("FAILED")
-            for job in batch[len(results) :]:
-                with suppress(OSError):
-                    write_text(job.folder / "error.txt", redact(traceback.format_exc()))
-                results.append(Result(job, error=message))
-        return results
-
-    def _start(self, job: Job) -> Run:
-        outputs.begin(job)
-        tags = {**job_tags(job, self.workspace), **self.tags}
-        return self.tracker.start(job_name(job), tags, self.unfinished.get((job.stage, job.number)))
-
-    def _score(self, batch: Sequence[Job], runs: Sequence[Run]) -> Iterator[Result]:
-        leader = batch[0]
-        trial = self.workspace.trial(leader, leader.stage)
-        runs[0].log(params=job_params(leader, self.workspace))
-        monitor, review = Monitor(runs[0], trial), _Review.for_job(leader, trial)
-        context = context_of(leader, monitor)
-        driver = _driver(leader.config.model)([job.config.model for job in batch], context, review)
-        details: dict[str, float] = {}
+    with Folder(job.folder).adopting(LIGHTNING):
         with _timed(details, "embed"):
-            task = self.workspace.task(leader, leader.stage, context)
+            transform, task = workspace.embed(job, job.stage, context)
         with _timed(details, "fit"):
-            driver.learn(task)
-        with _timed(details, "predict"):
-            answers = driver.answer(task)
-        monitor.flush()
-        details |= {f"learnt/{name}": value for name, value in driver.classifier.learnt().items()}
-        if review:
-            details["hubness"] = review.ranking.hubness()
+            classifier = fit_model(model, task, context)
+    # Under open_set the best candidate alone is far cheaper to find than all the scores.
+    is_ranked = job.stage == "test" and bool(job.config.export_scores or len(task.unseen))
+    ranking = Ranking(trial, job.config.export_scores) if is_ranked else None
+    with _timed(details, "predict"):
+        grid = [other.config.model for other in jobs]
+        on_scores = ranking.add if ranking else None
+        columns = best_columns(classifier, task.queries, len(task.candidates), grid, on_scores)
 
-        d = width(task) if leader.config.model.embedded else None
-        fit = _Fit(trial, AccuracyScorer(trial), monitor, review, details, d)
-        for job, run, predicted in progress([*zip(batch, runs, answers, strict=True)], "logging"):
-            yield self._record(job, run, predicted, fit)
+    details |= {f"learnt/{name}": value for name, value in classifier.learnt().items()}
+    details |= {"hubness": ranking.hubness()} if ranking else {}
+    details |= {"d": width(task)} if model.embedded else {}
+    shared_metrics = (ranking.metrics() if ranking else {}) | monitor.metrics()
+    if job.stage == "test" and job.config.save_model:
+        _save_model(job, trial, task, transform, classifier, is_ranked, context)
 
-    def _record(self, job: Job, run: Run, predicted: Indices, fit: "_Fit") -> Result:
-        marks = fit.mark(predicted) | (fit.review.ranking.marks() if fit.review else {})
-        marks |= {name: v for name, v in fit.monitor.diagnostics.items() if name in REPORTED}
-        metrics = {f"{job.stage}/{name}": value for name, value in marks.items()}
-        params = job_params(job, self.workspace)
-        if fit.width:
-            numbers = job.config.model.numbers(fit.width)
-            params |= {"d": fit.width} | {f"model.{k}_number": v for k, v in numbers.items()}
-
-        files = [job.folder / CONFIG, *outputs.write_monitored(job, fit.monitor)]
-        if job.stage == "test":
-            files += outputs.write_tested(job, fit.trial, predicted)
-        if fit.review:
-            files += outputs.write_ranked(job, fit.trial, fit.review.ranking, fit.review.kept)
-        last = {f"last/{name}": value for name, value, _ in fit.monitor.points}
-        tags = job_tags(job, self.workspace)
-        outputs.finish(job, metrics, {**tags, **fit.details, **last, "run_id": run.id})
-        run.log(metrics | fit.details, params)
-        run.attach(files)
-        return Result(job, metrics, run_id=run.id)
+    accuracies = AccuracyScorer(trial)
+    for each, predicted in zip(jobs, task.candidates[columns], strict=True):
+        if each is not job:
+            results.begin(each)
+        metrics = accuracies(predicted) | shared_metrics
+        result = Result(each, {f"{job.stage}/{name}": value for name, value in metrics.items()})
+        results.write_tables(each, trial, predicted, ranking, monitor)
+        results.finish(result, start_job(each, workspace, tracker) | details | monitor.last())
+        send_job(result, workspace, tracker)
+        yield result
 
 
-@dataclass(frozen=True)
-class _Fit:
-    """What the jobs of a batch have in common."""
-
-    trial: Trial
-    mark: AccuracyScorer
-    monitor: Monitor
-    review: "_Review | None"
-    details: dict[str, float]
-    width: int | None  # of the vectors, for a model that takes them
-
-
-class _Review:
-    """Is shown a tested job's scores."""
-
-    def __init__(self, trial: Trial, keep: bool) -> None:
-        self.ranking = Ranking(trial)
-        shape = (len(trial.truth), len(trial.task.candidates))
-        self.kept = np.empty(shape, np.float32) if keep else None
-
-    @classmethod
-    def for_job(cls, job: Job, trial: Trial) -> "_Review | None":
-        # Under open_set the best column alone is far cheaper than all the scores.
-        wanted = job.stage == "test" and (job.config.export_scores or len(trial.task.unseen))
-        return cls(trial, job.config.export_scores) if wanted else None
-
-    def __call__(self, rows: slice, scores: Floats) -> None:
-        self.ranking.add(rows, scores)
-        if self.kept is not None:
-            self.kept[rows] = scores
+def run_batch(jobs: Sequence[Job], workspace: Workspace, tracker: Tracker) -> list[Result]:
+    """`run_job`, with a failure recorded and returned, so that other batches go on."""
+    done: list[Result] = []
+    try:
+        for result in run_job(jobs, workspace, tracker):
+            done.append(result)
+    except Exception as error:
+        is_expected = isinstance(error, UserError | OSError)
+        message = redact(str(error) if is_expected else f"{type(error).__name__}: {error}")
+        for job in jobs[len(done) :]:
+            with suppress(OSError, UserError):  # The disk may be full.
+                Folder(job.folder).write_text(results.ERROR, redact(traceback.format_exc()))
+            done.append(Result(job, error=message))
+            send_job(done[-1], workspace, tracker)
+    return done
 
 
 def batches(jobs: Sequence[Job], workspace: Workspace) -> list[list[Job]]:
@@ -158,17 +95,31 @@ def batches(jobs: Sequence[Job], workspace: Workspace) -> list[list[Job]]:
         shared = model.model_copy(update=dict.fromkeys(model.grid_settings))
         can_share = job.stage == "val" and not workspace.data_error(job)
         can_share = can_share and model.shares_fit(workspace.trial(job, "val").task)
-        key = config.model_copy(update={"model": shared}) if can_share else job.number
+        key = repr(config.model_copy(update={"model": shared})) if can_share else job.number
         groups.setdefault(key, []).append(job)
     return list(groups.values())
 
 
-def _driver(model: Model) -> type[Driver]:
-    if model.lightning != "driven":
-        return Driver
-    from zslab.training.module import TrainerDriver  # Lightning takes seconds to import
-
-    return TrainerDriver
+def _save_model(
+    job: Job,
+    trial: Trial,
+    task: Task,
+    transform: Transform | None,
+    classifier: Classifier,
+    by_scores: bool,
+    context: Context,
+) -> None:
+    model, queries = job.config.model, trial.task.queries
+    names = transform.reads if transform else model.reads(task)
+    views = {name: queries[name].shape[1] if queries[name].ndim == 2 else None for name in names}
+    answers = task.classes.answer_names()[task.candidates]
+    classifier = storable(classifier, model, task, context)
+    try:
+        Predictor(views, transform, classifier, answers, by_scores).save(
+            Folder(job.folder).subfolder(SAVED_MODEL).path
+        )
+    except NotStorable as error:  # One of its settings is of a type that only pickle could store.
+        raise UserError(f"{error} Pass save_model=false, or make that setting plain.") from None
 
 
 @contextmanager

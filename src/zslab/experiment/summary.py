@@ -6,13 +6,12 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from zslab.experiment.job import Result
-from zslab.experiment.locations import WINNERS
-from zslab.experiment.naming import data_name, setting_name, title
-from zslab.experiment.winners import Contest, mean_metrics, sd_metrics
-from zslab.runtime.files import write_table
-
-RANKING = "ranking.tsv"
+from zslab.experiment.results import Result
+from zslab.experiment.tracking.naming import data_name, setting_name, title
+from zslab.experiment.winners import Leaderboard, mean_metrics, sd_metrics
+from zslab.runtime.files import as_number
+from zslab.runtime.folder import Folder
+from zslab.runtime.locations import RANKING, WINNERS
 
 _SHOWN = {
     "seen": "seen",
@@ -28,20 +27,22 @@ _BEST_FEW = 5
 
 @dataclass(frozen=True)
 class Outcome:
-    """A contest, with its winner's test results: one for each seed that did not fail."""
+    """A leaderboard, with its winner's test results: one for each seed that did not fail."""
 
-    contest: Contest
+    leaderboard: Leaderboard
     tested: list[Result]
 
     @property
     def metrics(self) -> dict[str, float]:
-        return self.contest.winner.metrics | mean_metrics(self.tested)
+        return self.leaderboard.winner.metrics | mean_metrics(self.tested)
 
     @property
     def identity(self) -> dict[str, str]:
-        """The swept keys that tell this contest from the others."""
-        tried = self.contest.tried()
-        return {key: text for key, text in self.contest.winner.varied.items() if key not in tried}
+        """The swept keys that tell this leaderboard from the others."""
+        tried = self.leaderboard.tried()
+        return {
+            key: text for key, text in self.leaderboard.winner.varied.items() if key not in tried
+        }
 
 
 def describe_test(results: Sequence[Result]) -> str:
@@ -55,15 +56,15 @@ def describe_sweep(outcomes: Sequence[Outcome], style: str = "simple") -> str:
     blocks = []
     over_splits: dict[str, list[list[Result]]] = {}
     for outcome in outcomes:
-        contest, tried = outcome.contest, outcome.contest.tried()
-        name = title([contest.winner.job])
+        board, tried = outcome.leaderboard, outcome.leaderboard.tried()
+        name = title([board.winner.job])
         rows = [
             {key.removeprefix("model."): setting.varied[key] for key in tried}
             | _cells(setting.results, "val")
-            for setting in contest.ranked[:_BEST_FEW]
+            for setting in board.ranked[:_BEST_FEW]
         ]
         heading = f"{name} {setting_name(outcome.identity)}".strip()
-        blocks.append(f"{heading}: the best {len(rows)} of {len(contest.ranked)} on validation")
+        blocks.append(f"{heading}: the best {len(rows)} of {len(board.ranked)} on validation")
         blocks.append(tabulate(rows, "keys", style, disable_numparse=True))
         if outcome.tested:
             blocks.append(f"The winner, refitted; {describe_test(outcome.tested)}")
@@ -71,7 +72,7 @@ def describe_sweep(outcomes: Sequence[Outcome], style: str = "simple") -> str:
             over_splits.setdefault(f"{name} {setting_name(others)}".strip(), []).append(
                 outcome.tested
             )
-        if edges := contest.edges():
+        if edges := board.edges():
             blocks.append(f"The winner is on the edge of the grid: {', '.join(edges)} tried.")
     for name, splits in over_splits.items():
         if len(splits) > 1:
@@ -80,10 +81,10 @@ def describe_sweep(outcomes: Sequence[Outcome], style: str = "simple") -> str:
     return "\n\n".join(blocks)
 
 
-def write_tables(folder: Path, outcomes: Sequence[Outcome]) -> list[Path]:
+def write_tables(folder: Folder, outcomes: Sequence[Outcome]) -> list[Path]:
     winners, ranking = [], []
     for outcome in outcomes:
-        for rank, setting in enumerate(outcome.contest.ranked, 1):
+        for rank, setting in enumerate(outcome.leaderboard.ranked, 1):
             job = setting.job
             row = {
                 "data": data_name(job),
@@ -91,17 +92,17 @@ def write_tables(folder: Path, outcomes: Sequence[Outcome]) -> list[Path]:
                 "transductive": str(job.config.transductive).lower(),
                 "protocol.seed": job.config.protocol.seed,
                 "job": job.number,
-                **setting.varied,
+                **{key: as_number(text) for key, text in setting.varied.items()},
                 **_mean_and_sd(setting.results),
             }
             ranking.append({"rank": rank, **row})
             if rank == 1:
-                edges = {"edge": "; ".join(outcome.contest.edges())}
+                edges = {"edge": "; ".join(outcome.leaderboard.edges())}
                 winners.append(row | _mean_and_sd(outcome.tested) | edges)
     for name, rows in ((WINNERS, winners), (RANKING, ranking)):
         header = list(dict.fromkeys(key for row in rows for key in row))
-        write_table(folder / name, header, ([row.get(key) for key in header] for row in rows))
-    return [folder / WINNERS, folder / RANKING]
+        folder.write_table(name, header, ([row.get(key) for key in header] for row in rows))
+    return [folder.path / WINNERS, folder.path / RANKING]
 
 
 def _mean_and_sd(results: Sequence[Result]) -> dict[str, float]:

@@ -1,110 +1,93 @@
 """A sweep: score every job on validation, then refit and test each winner once."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
-from zslab.experiment import outputs
-from zslab.experiment.job import Result, Runner, batches
-from zslab.experiment.naming import data_name, job_name, job_tags, setting_name, sweep_name
-from zslab.experiment.plan import Job, Plan
+from zslab.experiment import results
+from zslab.experiment.config.plan import Job, Plan
+from zslab.experiment.job import batches, run_batch
+from zslab.experiment.launch import launch
+from zslab.experiment.results import Result
 from zslab.experiment.summary import Outcome, describe_sweep, write_tables
-from zslab.experiment.tracking import Found, Run, Tracker
-from zslab.experiment.winners import contests
+from zslab.experiment.tracking.naming import job_name, setting_name, sweep_name, sweep_tags
+from zslab.experiment.tracking.records import send_missing
+from zslab.experiment.tracking.tracker import PARENT, Record, Tracker
+from zslab.experiment.winners import leaderboards
 from zslab.experiment.workspace import Workspace
-from zslab.runtime.digest import code_version
-from zslab.runtime.parallel import progress
+from zslab.runtime.folder import Folder
+from zslab.runtime.locations import SERIES
 
 
-def run_sweep(
-    plan: Plan, workspace: Workspace, tracker: Tracker, tags: Mapping[str, str]
-) -> tuple[list[Result], list[Outcome]]:
-    """An unfinished sweep with the same `tags` is taken up where it stopped."""
-    stopped = [run for run in tracker.find(tags) if run.status in ("KILLED", "FAILED")]
-    resumed = stopped[0].id if stopped else None
-    own_tags = {
-        "stage": "sweep",
-        "data": " + ".join(dict.fromkeys(map(data_name, plan.jobs))),
-        "simulated": str(any(job.config.dataset.simulated for job in plan.jobs)).lower(),
-        "code_version": code_version(),
-        "folder": str(plan.folder),
-    }
-    parent = tracker.start(sweep_name(plan.jobs), {**tags, **own_tags}, resumed)
-    family = {"mlflow.parentRunId": parent.id}
-    earlier = {
-        (run.tags["stage"], int(run.tags["job"])): run
-        for run in (tracker.find(family) if resumed else [])
-    }
-    runner = Runner(workspace, tracker, family, {k: run.id for k, run in earlier.items()})
-    outputs.clear(plan.folder)
+def run_sweep(plan: Plan, workspace: Workspace, tracker: Tracker) -> tuple[list[Result], list[str]]:
+    """Returns every job's result, and the labels of the winning jobs on validation."""
+    tracker.start(PARENT, sweep_name(plan.jobs), sweep_tags(plan))
+    _keep_only(plan, [*plan.jobs, *map(plan.as_winner, plan.jobs)])
+    validated = run_jobs(plan, plan.jobs, workspace, tracker)
 
-    results = _run(plan, runner, plan.jobs, earlier)
-    ranked = contests(results)
-    finalists = [
-        replace(job, stage="test", folder=plan.folder / "winners" / str(job.number))
-        for job in (result.job for contest in ranked for result in contest.winner.results)
-    ]
-    for folder in set(plan.folder.glob("winners/*/")) - {job.folder for job in finalists}:
-        outputs.clear(folder)  # an earlier sweep's
-    tests = _run(plan, runner, finalists, earlier)
-    passed = {result.job.number: result for result in tests if not result.error}
+    boards = leaderboards(validated)
+    winners = [result.job for board in boards for result in board.winner.results]
+    finalists = [plan.as_winner(job) for job in winners]
+    _keep_only(plan, [*plan.jobs, *finalists])  # An earlier attempt may have had other winners.
+    tested = run_jobs(plan, finalists, workspace, tracker)
+
+    passed = {result.job.number: result for result in tested if not result.error}
     outcomes = [
-        Outcome(
-            contest, [passed[n] for r in contest.winner.results if (n := r.job.number) in passed]
-        )
-        for contest in ranked
+        Outcome(board, [passed[n] for r in board.winner.results if (n := r.job.number) in passed])
+        for board in boards
     ]
-    if outcomes:
-        _record(plan, parent, outcomes)
-    results += tests
-    parent.end("FAILED" if any(result.error for result in results) else "FINISHED")
-    return results, outcomes
+    print(describe_sweep(outcomes))
+    done, best = validated + tested, [job.label for job in winners]
+    parent = _summarise(plan, outcomes, any(result.error for result in done))
+
+    def bring_store_up_to_date() -> None:
+        tracker.start(PARENT, parent.name, parent.tags)
+        send_missing(done, workspace, tracker)
+        tracker.keep_only([PARENT, *(result.job.label for result in done)], best)
+        tracker.send(PARENT, parent)
+
+    tracker.settle(bring_store_up_to_date)
+    return done, best
 
 
-def _run(
-    plan: Plan, runner: Runner, jobs: Sequence[Job], earlier: Mapping[tuple[str, int], Found]
+def run_jobs(
+    plan: Plan, jobs: Sequence[Job], workspace: Workspace, tracker: Tracker
 ) -> list[Result]:
-    results, pending = [], []
+    """The result of each job. Those that an earlier attempt finished are not run again."""
+    done, pending = [], []
     for job in jobs:
-        run = earlier.get((job.stage, job.number))
-        if run and run.status == "FINISHED":
+        if result := results.finished_result(job):
             print(f"Skipped job {job.number} ({job_name(job)}): it had finished.")
-            results.append(_recall(job, run, runner.workspace))
+            done.append(result)
         else:
             pending.append(job)
-    if groups := batches(pending, runner.workspace):
-        ticks = iter(progress(range(len(groups)), "jobs")) if plan.in_process else None
-
-        def work(index: int) -> list[Result]:
-            if ticks:
-                next(ticks)
-            return runner.run(groups[index])
-
-        done = plan.launch([group[0] for group in groups], work)
-        results += [result for group in done for result in group]
-    return results
+    groups = launch(
+        plan, batches(pending, workspace), lambda batch: run_batch(batch, workspace, tracker)
+    )
+    done += (result for group in groups for result in group)
+    return sorted(done, key=lambda result: result.job.number)
 
 
-def _recall(job: Job, run: Found, workspace: Workspace) -> Result:
-    """A finished job's result from MLflow, with its files in this command's folder."""
-    metrics = {k: v for k, v in run.metrics.items() if k.startswith(f"{job.stage}/")}
-    if not outputs.carry_over(job, run.tags["folder"], run.id):
-        outputs.begin(job)
-        outputs.finish(job, metrics, {**job_tags(job, workspace), "run_id": run.id})
-    return Result(job, metrics, run_id=run.id)
+def _keep_only(plan: Plan, jobs: Sequence[Job]) -> None:
+    """Make the jobs' folders the sweep's only content, beside any files of the user's."""
+    folder = Folder(plan.folder)
+    names = [job.folder.relative_to(plan.folder).as_posix() for job in jobs]
+    folder.clear(keep={SERIES, *names})
+    for name in set(names) - set(folder.names()):
+        folder.subfolder(name)
 
 
-def _record(plan: Plan, parent: Run, outcomes: Sequence[Outcome]) -> None:
-    from zslab.experiment.plots import plot_sweep  # Matplotlib is slow to import
+def _summarise(plan: Plan, outcomes: Sequence[Outcome], has_failures: bool) -> Record:
+    """Write the sweep's tables and plots, and describe its parent run."""
+    from zslab.experiment.plots import plot_sweep  # Matplotlib is slow to import.
 
-    parent.attach([*write_tables(plan.folder, outcomes), *plot_sweep(plan.folder, outcomes)])
-    winners = [outcome.contest.winner for outcome in outcomes]
-    for result in (result for winner in winners for result in winner.results):
-        Run(parent.uri, str(result.run_id)).log(tags={"best": "true"})
-    tags = {
-        "winner": "; ".join(setting_name(winner.varied) for winner in winners),
-        "mlflow.note.content": describe_sweep(outcomes, "github"),
-    }
+    folder, tags = Folder(plan.folder), sweep_tags(plan)
+    files = [*write_tables(folder, outcomes), *plot_sweep(folder, outcomes)] if outcomes else []
+    winners = [outcome.leaderboard.winner for outcome in outcomes]
+    tags["winner"] = "; ".join(setting_name(winner.varied) for winner in winners)
+    tags["mlflow.note.content"] = describe_sweep(outcomes, "github")
     metrics = outcomes[0].metrics if len(outcomes) == 1 else {}
     if metrics:
-        outputs.write_metrics(plan.folder, metrics, winners[0].job.config.dataset.simulated)
-    parent.log(metrics, {"jobs": len(plan.jobs)}, tags)
+        results.write_metrics(folder, metrics, winners[0].job.config.dataset.simulated)
+    status = "FAILED" if has_failures else "FINISHED"
+    return Record(
+        sweep_name(plan.jobs), status, tags, {"jobs": len(plan.jobs)}, metrics, files=files
+    )

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 
 from zslab.evaluate.accuracy import headline
-from zslab.experiment.job import Result
-from zslab.experiment.plan import Job
+from zslab.experiment.config.plan import Job
+from zslab.experiment.results import Result
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Contest:
+class Leaderboard:
     """The settings of one dataset, method and split, best first."""
 
     ranked: list[Setting]
@@ -66,12 +66,16 @@ class Contest:
         ]
 
 
-def contests(results: Sequence[Result]) -> list[Contest]:
-    """One split's validation rows are another's test rows, so splits never compete."""
+def leaderboards(results: Sequence[Result]) -> list[Leaderboard]:
+    """Only jobs of one method that answer the same queries compete.
+
+    Splits never do, since one's validation rows are another's test rows.
+    """
     groups: dict[object, dict[object, list[Result]]] = {}
     for result in sorted(results, key=lambda result: result.job.number):
         job, config = result.job, result.job.config
-        settings = groups.setdefault((config.dataset, config.protocol, job.method), {})
+        trial = (config.dataset, config.protocol, config.side is None, config.unrelated)
+        settings = groups.setdefault(repr((trial, job.method)), {})
         others = tuple(item for item in job.varied.items() if item[0] != "seed")
         seeds = settings.setdefault(others, [])
         if all(other.job.config.seed != config.seed for other in seeds):  # a repeat is no replicate
@@ -81,7 +85,9 @@ def contests(results: Sequence[Result]) -> list[Contest]:
         for group in groups.values()
     ]
     # The sort is stable: the earlier job wins a tie.
-    return [Contest(sorted(group, key=lambda s: -round(s.score, 9))) for group in whole if group]
+    return [
+        Leaderboard(sorted(group, key=lambda s: -round(s.score, 9))) for group in whole if group
+    ]
 
 
 def mean_metrics(results: Sequence[Result]) -> dict[str, float]:

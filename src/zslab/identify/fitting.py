@@ -18,13 +18,13 @@ from zslab.identify.audit import audit, barcode_gap, expected_accuracy
 from zslab.identify.coding import reading_frame
 from zslab.identify.identifier import Identifier, least_sites
 from zslab.identify.report import Report
+from zslab.models.bayesian.prior import FOR_VECTORS
 from zslab.models.hybrid.model import Hybrid
 from zslab.runtime.arrays import Array
 from zslab.runtime.cache import Cache
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError
 
-_FOR_VECTORS = {"kappa1": 10.0, "s": 5.0}  # their species overlap far more than barcodes' do
 _QUESTIONS = {
     "known": "known or new species",
     "group": "which genus",
@@ -44,30 +44,56 @@ def fit(
 ) -> Identifier:
     """Tune on records held out of a library, then refit on all of it.
 
-    The library is a file of barcodes, a features .npz, or a folder of images; with `backbone`,
-    also a table of images. `taxonomy` is QIIME 2's second file, and `marker` picks one of several.
+    Parameters
+    ----------
+    library : path
+        A file of barcodes, a features .npz, or a folder of images; with `backbone`, also a table
+        of images.
+    taxonomy : path, optional
+        QIIME 2's second file.
+    marker : str, optional
+        Which of several markers to keep. By default it is the commonest.
+    backbone : str, optional
+        The network that reads the images: a Hugging Face name, or a folder.
+    novel_share : float, optional
+        The share of queries that are expected to be new, 0.4 by default.
+    seed : int
+        Of the records that are held out for tuning.
+    model : Hybrid, optional
+        Other settings, such as an embedder of your own.
+
+    Examples
+    --------
+    >>> import random, zslab
+    >>> first, second = ("".join(random.Random(n).choices("ACGT", k=60)) for n in (1, 2))
+    >>> with open("library.fasta", "w") as file:
+    ...     print(f">a Aus unus\\n{first * 2}\\n>b Bus duo\\n{first}{second}", file=file)
+    >>> zslab.fit("library.fasta").identify({"query": first * 2})[0].species
+    'Aus unus'
     """
     path = Path(library)
     is_images = (
         bool(backbone) or path.is_dir() or bool(model and isinstance(model.embedder, Backbone))
     )
     is_features = path.suffix.lower() == ".npz"
-    settings = dict(model) if model else _FOR_VECTORS if is_images or is_features else {}
+    settings = dict(model) if model else FOR_VECTORS if is_images or is_features else {}
     model = Hybrid.checked(settings | ({} if novel_share is None else {"novel_share": novel_share}))
     if not path.exists():
         raise UserError(f"{path}: there is no such file or folder.")
     if seed < 0:
         raise UserError(f"The seed must be 0 or more, not {seed}.")
+    if (taxonomy or marker) and (is_images or is_features):
+        raise UserError(f"{path} holds no barcodes, so it takes no taxonomy file and no marker.")
     reader: Window | ImageEncoder | None = None
     items: Array
     if is_images:
         chosen = model.embedder if isinstance(model.embedder, Backbone) else Backbone(pca=500)
-        name = backbone or chosen.backbone
-        reader = ImageEncoder(
-            str(Path(name).absolute()) if Path(name).is_dir() else name, chosen.revision
-        )
-        model = model.model_copy(update={"embedder": Features(pca=chosen.pca)})
+        chosen = chosen.model_copy(update={"backbone": backbone or chosen.backbone})
         records = Library.of(Images(path=path).load(Cache()))
+        reader = chosen.image_encoder(Context())
+        if model.embedder is None or isinstance(model.embedder, Backbone):
+            reduced = Features(standardise=True, unit=chosen.unit, pca=chosen.pca)
+            model = model.model_copy(update={"embedder": reduced})
         items = reader(records.views["images"])
     elif is_features:
         records = Library.of(FeatureFile(path=path).load(Cache()))

@@ -14,6 +14,8 @@ from zslab.runtime.files import write_table
 class Grouping:
     """Within a genus, reads within `gap` of a leading read are one putative species."""
 
+    HEADER = ("id", "group", "genus", "reads")
+
     def __init__(self, gap: float) -> None:
         self._gap = gap
         self._reads: dict[
@@ -35,6 +37,4 @@ class Grouping:
             used[genus[0]] = int(numbers[genus].max())
         rows = [(name, f"{g[0]} sp. {numbers[g][read]}", g[0]) for name, g, read in self._members]
         sizes = Counter(group for _, group, _ in rows)
-        write_table(
-            path, ("id", "group", "genus", "reads"), ((*row, sizes[row[1]]) for row in rows)
-        )
+        write_table(path, self.HEADER, ((*row, sizes[row[1]]) for row in rows))

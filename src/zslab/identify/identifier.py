@@ -9,8 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from zslab.data.formats.arrays import as_names, as_vectors, read_numpy
-from zslab.data.sources.images import list_images
 from zslab.embed.barcodes.alignment import Window
 from zslab.embed.barcodes.bases import MISSING
 from zslab.embed.images import ImageEncoder
@@ -18,12 +16,12 @@ from zslab.identify import folder
 from zslab.identify.answers import VERDICTS, Answer, phrase
 from zslab.identify.coding import has_stop
 from zslab.identify.grouping import Grouping
-from zslab.identify.queries import BATCH_READS, Queries, read_batches
-from zslab.identify.report import Report
+from zslab.identify.queries import BATCH_READS, Queries, read_batches, read_images, read_vectors
+from zslab.identify.report import REPORTS, Report
 from zslab.models.hybrid.model import Fitted
 from zslab.runtime.arrays import Array, Floats, chunks, texts
 from zslab.runtime.errors import UserError
-from zslab.runtime.files import write_table
+from zslab.runtime.files import check_table_target, write_table
 from zslab.runtime.parallel import cores, progress, thread_map
 
 _LEAST_SITES = 60
@@ -36,7 +34,13 @@ def least_sites(window: Window) -> int:
 
 @dataclass(frozen=True)
 class Identifier:
-    """Made by `zslab.fit` or `zslab.load`. Its fields, and theirs, are the saved format."""
+    """A fitted reference library, as `zslab.fit` and `zslab.load` return it.
+
+    Attributes
+    ----------
+    report : Report
+        What was fitted and what was set aside, and the accuracy to expect. Print it.
+    """
 
     reader: Window | ImageEncoder | None  # of barcodes, of images, or of ready features
     width: int  # of what the reader gives
@@ -48,10 +52,19 @@ class Identifier:
     report: Report
 
     def save(self, path: str | PathLike[str]) -> None:
-        folder.save(Path(path), self, self.report.write)
+        """Save to a new or empty folder, or over a model. `zslab.load` opens it."""
+        folder.save(Path(path), self, REPORTS, self.report.write)
 
     def identify(self, queries: Queries, novel_share: float | None = None) -> list[Answer]:
-        """An answer for each query, in order. `novel_share` is how many you expect to be new."""
+        """An `Answer` for each query, in order.
+
+        Parameters
+        ----------
+        queries : path, sequence, mapping or DataFrame
+            A file; reads, alone or with their ids; or, as the library was, features or images.
+        novel_share : float, optional
+            The share of the queries that are expected to be new. By default it is as fitted.
+        """
         return [answer for answer, _ in self._answers(queries, novel_share)]
 
     def identify_to(
@@ -72,8 +85,8 @@ class Identifier:
         ]
         if len(set(files)) < len(files):
             raise UserError("The queries, the answers and the groups must be different files.")
-        if folders := [str(f) for f in (output, groups) if f and Path(f).is_dir()]:
-            raise UserError(f"{folders[0]} is a folder. Name a file, such as answers.tsv.")
+        if groups:
+            check_table_target(Path(groups), Grouping.HEADER)
         counts, grouping = Counter(dict.fromkeys(VERDICTS, 0)), Grouping(self.gap)
 
         def rows() -> Iterator[Answer]:
@@ -138,25 +151,8 @@ class Identifier:
         yield from phrase(*self.fitted.weigh(items, share), self.fitted.units, self.names, self.ids)
 
     def _vectors(self, queries: Queries) -> tuple[Array, Floats]:
-        place, ids = "The queries", None
-        if not isinstance(queries, str | PathLike):
-            vectors = as_vectors(np.asarray(queries), place)
-        elif isinstance(self.reader, ImageEncoder):
-            ids, paths, _ = list_images(Path(queries), labelled=False)
-            vectors = self.reader(paths)
-        else:
-            place, arrays = str(queries), read_numpy(Path(queries))
-            vectors = as_vectors(arrays["features"], f"{place}: features")
-            ids = (
-                as_names(arrays["ids"], len(vectors), f"{place}: ids") if "ids" in arrays else None
-            )
-        if vectors.shape[1] != self.width:
-            raise UserError(
-                f"{place}: {vectors.shape[1]} features a row, where the model has {self.width}."
-            )
-        return texts(range(len(vectors))) if ids is None else ids, vectors
-
-
-def load(path: str | PathLike[str]) -> Identifier:
-    """Open a model that `zslab fit` or `Identifier.save` wrote."""
-    return folder.load(Path(path), Identifier)
+        if isinstance(self.reader, ImageEncoder) and isinstance(queries, str | PathLike):
+            ids, paths = read_images(queries)
+            return ids, self.reader(paths)
+        own_ids, vectors = read_vectors(queries, self.width)
+        return texts(range(len(vectors))) if own_ids is None else own_ids, vectors

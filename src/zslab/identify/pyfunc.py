@@ -6,17 +6,20 @@ from typing import Any
 import pandas as pd
 
 from zslab.identify.answers import Answer
-from zslab.identify.identifier import Identifier, load
+from zslab.identify.identifier import Identifier
+from zslab.identify.loading import load
+from zslab.identify.predictor import Prediction, Predictor
 
 
 @dataclass(frozen=True)
-class _Predictor:
-    identifier: Identifier
+class _Served:
+    model: Identifier | Predictor
 
     def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        """Takes whatever `identify` does."""
-        return pd.DataFrame(self.identifier.identify(model_input), columns=Answer._fields)
+        """Takes whatever the model's `identify` does."""
+        columns = Answer._fields if isinstance(self.model, Identifier) else Prediction._fields
+        return pd.DataFrame(self.model.identify(model_input), columns=columns)
 
 
-def _load_pyfunc(path: str) -> _Predictor:
-    return _Predictor(load(path))
+def _load_pyfunc(path: str) -> _Served:
+    return _Served(load(path))

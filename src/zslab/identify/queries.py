@@ -1,14 +1,21 @@
-"""Reads to identify, as a file or as Python has them."""
+"""Queries, as a file or as Python has them."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile, is_zipfile
 
+import numpy as np
+
+from zslab.data.dataset import Views
+from zslab.data.formats.arrays import as_names, as_vectors, read_numpy
 from zslab.data.formats.sequences import checked_read, read_queries
-from zslab.runtime.arrays import Array, texts
+from zslab.data.sources.images import list_images
+from zslab.runtime.arrays import Array, Floats, texts
 from zslab.runtime.errors import UserError
 
 # A file, features, or reads: bare, as (id, read) pairs, a mapping, a frame or SeqRecords.
@@ -30,6 +37,79 @@ def read_batches(queries: Queries) -> Iterator[tuple[list[str], Array]]:
         if not ids:
             return
         yield ids, texts(reads)
+
+
+def read_vectors(queries: Any, width: int, key: str = "features") -> tuple[Array | None, Floats]:
+    """The ids, if there are any, and the rows: of an .npz or .npy, an array or a DataFrame."""
+    place, ids = "The queries", None
+    if isinstance(queries, str | PathLike):
+        place, arrays = f"{queries}: {key}", read_numpy(Path(queries), [key])
+        rows = as_vectors(arrays[key], place)
+        ids = as_names(arrays["ids"], len(rows), f"{queries}: ids") if "ids" in arrays else None
+    else:
+        if hasattr(queries, "columns"):
+            queries = queries.set_index("id") if "id" in queries.columns else queries
+            ids = texts(queries.index)
+        rows = as_vectors(np.asarray(queries), place)
+    if rows.shape[1] != width:
+        raise UserError(f"{place}: {rows.shape[1]} features a row, where the model has {width}.")
+    return ids, rows
+
+
+def read_images(queries: Any) -> tuple[Array, Array]:
+    """The ids and the paths: of a folder or table of images, or of a list of their files."""
+    if isinstance(queries, str | PathLike):
+        return list_images(Path(queries), labelled=False)[:2]
+    paths = queries["image"] if hasattr(queries, "columns") else queries
+    return texts(paths), np.array([Path(path) for path in paths], object)
+
+
+def read_views(queries: Any, widths: Mapping[str, int | None]) -> tuple[Array, Views]:
+    """The ids, and the rows of each view. `widths` names the views, and sizes those of vectors.
+
+    A mapping gives each view a source of its own; any other source must hold them all.
+    """
+    is_by_view = isinstance(queries, Mapping) and bool(set(queries) & set(widths))
+    if is_by_view and (missing := [name for name in widths if name not in queries]):
+        raise UserError(f"This model reads {' and '.join(widths)}: give {missing[0]} too.")
+    if len(widths) > 1 and not (is_by_view or isinstance(queries, str | PathLike)):
+        raise UserError(f"This model reads two views: give a mapping with the keys {[*widths]}.")
+    ids = None
+    views: Views = {}
+    for name, width in widths.items():
+        source = queries[name] if is_by_view else queries
+        own_ids, rows = _read_view(source, name, width, is_alone=is_by_view or len(widths) == 1)
+        if views and len(rows) != (count := len(next(iter(views.values())))):
+            raise UserError(f"There are {len(rows):,} rows of {name}, for {count:,} queries.")
+        if ids is not None and own_ids is not None and len(set(ids) & set(own_ids)) == len(ids):
+            rows = rows[np.argsort(own_ids)[np.argsort(np.argsort(ids))]]  # Pair them by id.
+        ids, views[name] = own_ids if ids is None else ids, rows
+    return texts(range(len(rows))) if ids is None else ids, views
+
+
+def _read_view(
+    source: Any, name: str, width: int | None, is_alone: bool
+) -> tuple[Array | None, Array]:
+    if name == "images":
+        return read_images(source)
+    if name == "barcodes":
+        if not (pairs := list(_named_reads(source))):
+            raise UserError("There are no queries.")
+        return texts(name for name, _ in pairs), texts(read for _, read in pairs)
+    if width is None:
+        return None, np.asarray(source)
+    if is_alone or not isinstance(source, str | PathLike):
+        return read_vectors(source, width, _key_of(source, name))
+    if Path(source).suffix.lower() != ".npz":
+        raise UserError(f"This model also reads vectors: add --view {name}=FILE.npz.")
+    return read_vectors(source, width, name)
+
+
+def _key_of(source: Any, name: str) -> str:
+    """The array of a file that stands for a view: the one of its name, or else `features`."""
+    is_archive = isinstance(source, str | PathLike) and is_zipfile(source)
+    with ZipFile(source) if is_archive else nullcontext() as archive:
+        return name if archive and f"{name}.npy" in archive.namelist() else "features"
 
 
 def _named_reads(queries: Any) -> Iterator[tuple[str, str]]:

@@ -1,13 +1,14 @@
 """What `fit` tells of a library."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from zslab.data.library import describe_set_aside
 from zslab.identify.audit import Audit
 from zslab.runtime.arrays import Array
 from zslab.runtime.errors import first_few
-from zslab.runtime.files import write_table, write_text
+from zslab.runtime.folder import Folder
+
+REPORTS = ("report.txt", "set_aside.tsv", "indistinguishable.tsv", "mislabelled.tsv")
 
 _SINGULAR = {"species": "species", "genera": "genus", "families": "family"}
 
@@ -60,13 +61,13 @@ class Report:
         )
         return "\n".join(lines)
 
-    def write(self, folder: Path) -> None:
-        """The whole lists."""
-        write_text(folder / "report.txt", f"{self}\n")
-        aside = ((name, reason) for reason, ids in self.set_aside.items() for name in ids)
-        write_table(folder / "set_aside.tsv", ("id", "reason"), aside)
-        twins, suspects = (self.audit.twins, self.audit.suspects) if self.audit else ((), ())
-        write_table(folder / "indistinguishable.tsv", ("species", "other_species"), twins)
-        write_table(
-            folder / "mislabelled.tsv", ("id", "species", "resembles", "resembled_id"), suspects
-        )
+    def write(self, folder: Folder) -> None:
+        """Write the report, and its lists in full."""
+        text, aside, twins, suspects = REPORTS
+        folder.write_text(text, f"{self}\n")
+        rows = ((name, reason) for reason, ids in self.set_aside.items() for name in ids)
+        folder.write_table(aside, ("id", "reason"), rows)
+        audit = self.audit
+        folder.write_table(twins, ("species", "other_species"), audit.twins if audit else ())
+        header = ("id", "species", "resembles", "resembled_id")
+        folder.write_table(suspects, header, audit.suspects if audit else ())

@@ -1,42 +1,107 @@
 """What a model is, before and after fitting."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import ClassVar, Literal
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
 
-from zslab.data.dataset import Views
-from zslab.data.task import Task
+from zslab.data.dataset import Views, take
+from zslab.data.task import Task, Trial
+from zslab.evaluate.validation import validation_score
 from zslab.runtime.arrays import Floats, Indices
 from zslab.runtime.context import Context
 from zslab.runtime.settings import Settings
+from zslab.runtime.storage import Storable
 
 
-class Classifier(ABC):
-    """A fitted model. It is given queries a chunk at a time."""
+class Classifier(Storable, ABC):
+    """A fitted model, which is given the queries a chunk at a time.
+
+    A tested job saves it. Attributes that are arrays, numbers, text or containers of those are
+    saved as they are. If it holds anything else, its task is saved, and it is fitted again when
+    it is loaded.
+    """
 
     @abstractmethod
     def scores(self, queries: Views) -> Floats:
         """(queries, candidates), in the order of the task's candidates. Higher is likelier."""
 
-    def best(self, queries: Views, grid: Sequence["Model"]) -> Indices:
+    def best(self, queries: Views, grid: Sequence["Model"] = ()) -> Indices:
         """(models, queries): the column of the highest score, under each model of a grid.
 
-        The grid is the fitted model alone, unless that declares `grid_settings`.
+        An empty grid means the fitted model. Only a model with `grid_settings` is given others.
         """
         return self.scores(queries).argmax(axis=1)[None]
 
     def learnt(self) -> dict[str, float]:
-        """What fitting chose, such as a cut-off, for the run's record."""
+        """What fitting chose, such as a cut-off. A run logs each as `learnt/NAME`."""
         return {}
 
 
-class Model(Settings):
-    """What a `model` config names: settings, and a way to fit them to a task."""
+@dataclass(frozen=True)
+class Tuning:
+    """The settings that a model leaves to be chosen on an inner trial.
 
-    embedded: ClassVar[bool] = True  # False: takes the dataset's own views, with no embedder
-    # "driven": a Trainer calls `fit`. "own": `fit` runs a Trainer. None spares Lightning's import.
-    lightning: ClassVar[Literal["driven", "own"] | None] = "driven"
-    grid_settings: ClassVar[tuple[str, ...]] = ()  # models that differ only in these share a fit
+    Attributes
+    ----------
+    options : sequence of Model
+        Copies of the model, the usual one first. With none, the model is fitted as it is.
+    margin : float
+        The points by which another option must beat the first.
+    reshape : callable, optional
+        Changes the inner trial, to make it more like the task.
+    fit : callable, optional
+        Fits the chosen option to the task, where that can reuse what listing them computed.
+    """
+
+    options: Sequence["Model"] = ()
+    margin: float = 0.5
+    reshape: Callable[[Trial], Trial] | None = None
+    fit: Callable[[Any], Classifier] | None = None
+
+
+class Validation(NamedTuple):
+    """How one of a model's tuning options did on the inner trial."""
+
+    model: "Model"  # the option, with any setting that the trial settled
+    score: float  # H or accuracy, in per cent
+    penalty: float  # on the seen classes, at which it has that score
+
+
+class Model(Settings):
+    """What a `model` config names: settings, and a way to fit them to a task.
+
+    A subclass declares its settings as pydantic fields, and implements `fit`. zslab seeds the
+    fit, tunes the penalty on seen classes and whatever `tuning` lists, and saves the result.
+
+    Parameters
+    ----------
+    seen_penalty : float or None
+        Under `generalized`, what is taken off the seen classes' scores (calibrated stacking, Chao
+        et al. 2016). None takes the penalty of the highest H on an inner task.
+
+    Attributes
+    ----------
+    embedded : bool
+        False for a model that takes the dataset's own views, with no embedder.
+    usual_pca : int or None
+        The number of principal components that the built-in embedders' configs keep for it.
+    trains : bool
+        Whether `fit` runs a Lightning Trainer with the context's options.
+    grid_settings : tuple of str
+        In a sweep, models that differ only in these settings share one fit.
+    """
+
+    embedded: ClassVar[bool] = True
+    usual_pca: ClassVar[int | None] = None
+    trains: ClassVar[bool] = False
+    grid_settings: ClassVar[tuple[str, ...]] = ()
+
+    seen_penalty: float | None = None
+
+    @abstractmethod
+    def fit(self, task: Task, context: Context) -> Classifier:
+        """Learn from the task's training rows, with the settings as they are."""
 
     @property
     def transductive(self) -> bool:
@@ -46,16 +111,43 @@ class Model(Settings):
     def check(self, task: Task) -> None:
         """Raise `UserError` if the task, not yet embedded, lacks what this model needs."""
 
-    def shares_fit(self, task: Task) -> bool:
-        """Whether, on this task, one fit serves every value of `grid_settings`."""
-        return bool(self.grid_settings)
+    def reads(self, task: Task) -> tuple[str, ...]:
+        """The views that are read of each query, if the model is not `embedded`."""
+        return tuple(task.queries)
 
     def check_width(self, width: int) -> None:
         """Raise `UserError` if vectors of this many dimensions are too wide for these settings."""
+
+    def unused(self, task: Task) -> dict[str, str]:
+        """The settings that have no effect on this task, each with the reason."""
+        return {} if task.is_generalized else {"seen_penalty": "it needs protocol=generalized"}
+
+    def shares_fit(self, task: Task) -> bool:
+        """Whether, on this task, one fit serves every value of `grid_settings`."""
+        return bool(self.grid_settings) and not task.is_generalized
 
     def numbers(self, width: int) -> dict[str, float]:
         """Settings that are written in terms of the vectors' width, as plain numbers."""
         return {}
 
-    @abstractmethod
-    def fit(self, task: Task, context: Context) -> Classifier: ...
+    def tuning(self, task: Task, context: Context) -> Tuning:
+        """What to choose among on an inner trial, which zslab cuts from the training rows."""
+        return Tuning()
+
+    def fit_each(
+        self, options: Sequence[Self], task: Task, context: Context
+    ) -> Iterator[Classifier]:
+        """Fit each tuning option. A subclass overrides this where they can share work."""
+        return (option.fit(task, context) for option in options)
+
+    def validate_options(
+        self, options: Sequence[Self], trial: Trial, context: Context
+    ) -> list[Validation]:
+        """Score each tuning option on the inner trial."""
+
+        def validated(option: Model, fitted: Classifier) -> Validation:
+            queries = trial.task.queries
+            found = validation_score(lambda rows: fitted.scores(take(queries, rows)), trial)
+            return Validation(option, *found)
+
+        return list(map(validated, options, self.fit_each(options, trial.task, context)))

@@ -6,13 +6,12 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from zslab.experiment.clerk import clerk
-from zslab.experiment.locations import OUTPUTS
-from zslab.experiment.plan import plan
+from zslab.experiment.config.plan import plan
 from zslab.report.rebuild import Rebuilder
-from zslab.report.render import markdown, write_all
+from zslab.report.render import claim, markdown, write_all
 from zslab.report.table import read_table, table_files
 from zslab.runtime.errors import UserError
+from zslab.runtime.locations import OUTPUTS
 from zslab.runtime.secrets import conceal
 
 _ADVICE = """
@@ -25,8 +24,12 @@ def reproduce(
     quick: bool = False,
     output: Path | None = None,
     config_dir: Path | None = None,
+    force: bool = False,
 ) -> None:
-    """`arguments` are names of tables, and overrides. With no name, list the tables."""
+    """`arguments` are names of tables, and overrides. With no name, list the tables.
+
+    With `force`, no earlier run and nothing in the cache is used.
+    """
     files = table_files(config_dir)
     overrides = [conceal(argument) for argument in arguments if "=" in argument]
     names = [argument for argument in arguments if "=" not in argument]
@@ -37,16 +40,19 @@ def reproduce(
     if unknown := [name for name in names if name not in files]:
         raise UserError(f"There is no table {unknown[0]}. Choose from: {', '.join(files)}, all.")
 
-    rebuilder = Rebuilder(overrides, quick, config_dir)
+    rebuilder = Rebuilder(overrides, quick, force, config_dir)
     tables = {name: read_table(files[name]) for name in names}
     runs = {name: rebuilder.planned(table) for name, table in tables.items()}
     rebuilder.check_all_used()
-    with clerk():
-        for name, table in tables.items():
-            rebuilt = rebuilder.rebuild(table, runs[name])
-            folder = output or OUTPUTS / "reproduce" / name
-            write_all(folder, name, rebuilt)
-            print(f"\n{markdown(rebuilt)}\nThe page is {folder / name}.html\n")
+    folders = {
+        name: claim(output or OUTPUTS / "reproduce" / name, name, table)
+        for name, table in tables.items()
+    }
+    for name, table in tables.items():
+        rebuilt = rebuilder.rebuild(table, runs[name])
+        with folders[name].locked():
+            write_all(folders[name], name, rebuilt)
+        print(f"\n{markdown(rebuilt)}\nThe page is {folders[name].path / name}.html\n")
 
 
 def _listing(files: dict[str, Path], overrides: list[str], config_dir: Path | None) -> str:

@@ -9,7 +9,7 @@ from zslab.runtime.settings import Settings
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from zslab.report.material import Material
+    from zslab.report.planned_run import PlannedRun
 
 
 class Drawing(Settings):
@@ -26,4 +26,4 @@ class Drawing(Settings):
     runs: dict[str, tuple[str, ...]]  # the overrides of each run that it is drawn from
 
     @abstractmethod
-    def draw(self, figure: "Figure", runs: Mapping[str, "Material"]) -> None: ...
+    def draw(self, figure: "Figure", runs: Mapping[str, "PlannedRun"]) -> None: ...

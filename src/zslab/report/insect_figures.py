@@ -11,7 +11,7 @@ from matplotlib.patches import Ellipse
 from zslab.data.library import GENUS, Library
 from zslab.data.task import vectors
 from zslab.report.drawing import Drawing
-from zslab.report.material import Material
+from zslab.report.planned_run import PlannedRun
 from zslab.report.tsne import tsne
 from zslab.runtime.arrays import Floats
 
@@ -26,7 +26,7 @@ class Census(Drawing):
         genera.
     """
 
-    def draw(self, figure: Figure, runs: Mapping[str, Material]) -> None:
+    def draw(self, figure: Figure, runs: Mapping[str, PlannedRun]) -> None:
         [dataset] = (run.dataset for run in runs.values())
         species = np.unique(Library.of(dataset).taxa, axis=0)
         figure.set_size_inches(10, 3.6)
@@ -60,7 +60,7 @@ class GeneraMap(Drawing):
 
     genera: tuple[str, ...]  # where the data lacks these, its genera with the most species stand in
 
-    def draw(self, figure: Figure, runs: Mapping[str, Material]) -> None:
+    def draw(self, figure: Figure, runs: Mapping[str, PlannedRun]) -> None:
         figure.set_size_inches(5.5 * len(runs), 5.2)
         for panel, (name, run) in zip(
             figure.subplots(1, len(runs), squeeze=False)[0], runs.items(), strict=True
@@ -92,7 +92,7 @@ class SweepPlot(Drawing):
         One sweep: its name, and its command-line overrides.
     """
 
-    def draw(self, figure: Figure, runs: Mapping[str, Material]) -> None:
+    def draw(self, figure: Figure, runs: Mapping[str, PlannedRun]) -> None:
         [image] = (imread(run.folder / "sweep.png") for run in runs.values())
         figure.set_size_inches(image.shape[1] / figure.dpi, image.shape[0] / figure.dpi)
         figure.figimage(image)

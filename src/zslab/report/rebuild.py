@@ -1,16 +1,18 @@
 """Running what a table's file asks for."""
 
 import io
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from zslab.data.task import MissingView
-from zslab.experiment.naming import data_name
-from zslab.experiment.plan import Job, plan
+from zslab.experiment.checks import check_job
+from zslab.experiment.config.plan import Job, plan
+from zslab.experiment.tracking.naming import data_name
 from zslab.experiment.workspace import Workspace
 from zslab.report.drawing import Drawing
-from zslab.report.material import Material
+from zslab.report.planned_run import PlannedRun
 from zslab.report.table import Table
 from zslab.runtime.errors import UserError
 
@@ -19,6 +21,7 @@ _QUICK = (
     *("dataset.genera=12", "dataset.species=48", "dataset.specimens=10", "dataset.length=120"),
 )
 _ONLY_A_PLACE = ("dataset.path", "dataset.images", "dataset.url")
+_SETTINGS = ("model", "embedder", "trainer", "callbacks", "debug", "experiment")
 _PAPERS_FEATURES = 2048
 
 
@@ -43,11 +46,25 @@ class Rebuilt:
     figures: dict[str, bytes] = field(default_factory=dict)  # PNGs by caption
     remarks: list[str] = field(default_factory=list)
 
+    @property
+    def training(self) -> str:
+        """What the rows were trained with, for a table's note."""
+        if "--quick" in self.changes:
+            return "the brief training of --quick"
+        is_changed = any(_key(line).startswith(_SETTINGS) for line in self.changes)
+        return "the settings that this run changes" if is_changed else "zslab's default training"
+
 
 class Rebuilder:
     """A user's `model.` and `embedder.` overrides go to the rows that have those keys."""
 
-    def __init__(self, overrides: Sequence[str], quick: bool, config_dir: Path | None) -> None:
+    def __init__(
+        self, overrides: Sequence[str], quick: bool, force: bool, config_dir: Path | None
+    ) -> None:
+        if folders := {"hydra.run.dir", "hydra.sweep.dir"} & set(map(_key, overrides)):
+            raise UserError(
+                f"{min(folders)} would put every run in one folder. Use -o for the pages."
+            )
         self._changes = [*overrides, *["--quick"] * quick]
         self._seeds = next((_seeds(line) for line in overrides if _key(line) == "seed"), None)
         self._seeds = self._seeds or ((0,) if quick else None)
@@ -58,10 +75,10 @@ class Rebuilder:
             line for line in overrides if line not in self._partial and _key(line) != "seed"
         ]
         self._quick = [line for line in _QUICK if quick and _key(line) not in map(_key, overrides)]
-        self._config_dir, self._workspace = config_dir, Workspace()
+        self._config_dir, self._workspace = config_dir, Workspace(time.time_ns() if force else 0)
         self._unused = set(self._partial)
 
-    def planned(self, table: Table) -> dict[tuple[str, str], list[Material]]:
+    def planned(self, table: Table) -> dict[tuple[str, str], list[PlannedRun]]:
         """Each data's and row's runs, one a seed; and each figure's, under its caption."""
         sources = {name: data.overrides for name, data in table.data.items()}
         if "dataset" in map(_key, self._fixed):
@@ -71,17 +88,17 @@ class Rebuilder:
             for name, row in table.rows.items():
                 if row.overrides is not None:
                     lines = [*table.overrides, *row.overrides, *data]
-                    runs[source, name] = [self._material(lines, seed) for seed in seeds]
+                    runs[source, name] = [self._planned_run(lines, seed) for seed in seeds]
             for caption, drawing in table.figures.items():
                 each = ([*table.overrides, *lines, *data] for lines in drawing.runs.values())
-                runs[source, caption] = [self._material(lines, seeds[0]) for lines in each]
+                runs[source, caption] = [self._planned_run(lines, seeds[0]) for lines in each]
         return runs
 
     def check_all_used(self) -> None:
         if self._unused:
             raise UserError(f"No run here has the setting {_key(min(self._unused))}.")
 
-    def rebuild(self, table: Table, runs: dict[tuple[str, str], list[Material]]) -> Rebuilt:
+    def rebuild(self, table: Table, runs: dict[tuple[str, str], list[PlannedRun]]) -> Rebuilt:
         rebuilt = Rebuilt(table, self._changes, seeds=self._seeds or table.seeds)
         for source in dict.fromkeys(source for source, _ in runs):
             sample = next(group[0] for (of, _), group in runs.items() if of == source)
@@ -95,7 +112,14 @@ class Rebuilder:
                 label = name + " (transductive)" * any(run.job.config.transductive for run in group)
                 for measure, key in (row.measures or table.measures).items():
                     ours = [found[key] for found in facts if key in found]
-                    rebuilt.cells.append(Cell(data, name, label, measure, ours))
+                    if row.overrides is not None:
+                        rebuilt.cells.append(Cell(data, name, label, measure, ours))
+                    else:  # A row that is only published is of the paper's data, whatever ours is.
+                        rebuilt.cells += (
+                            Cell(paper, name, label, measure, [])
+                            for paper in row.published
+                            if source in (paper, "")
+                        )
             for caption, drawing in table.figures.items():
                 named = dict(zip(drawing.runs, runs[source, caption], strict=True))
                 if named := {
@@ -108,15 +132,15 @@ class Rebuilder:
             )
         return rebuilt
 
-    def _material(self, lines: Sequence[str], seed: int) -> Material:
+    def _planned_run(self, lines: Sequence[str], seed: int) -> PlannedRun:
         lines = [*lines, f"seed={seed}", f"protocol.seed={seed}", *self._fixed]
         if optional := [*self._quick, *self._partial]:
             job = plan(lines, config_dir=self._config_dir).jobs[0]
             lines += [line for line in optional if _has(job, _key(line))]
             self._unused -= set(lines)
-        return Material(plan(lines, config_dir=self._config_dir), self._workspace)
+        return PlannedRun(plan(lines, config_dir=self._config_dir), self._workspace)
 
-    def _is_papers(self, table: Table, source: str, sample: Material) -> bool:
+    def _is_papers(self, table: Table, source: str, sample: PlannedRun) -> bool:
         keys = [key for key in map(_key, self._fixed) if key.startswith(("dataset", "protocol"))]
         if not set(keys) <= set(_ONLY_A_PLACE):
             return False
@@ -127,10 +151,10 @@ class Rebuilder:
         )
 
 
-def _suits(run: Material, name: str, rebuilt: Rebuilt) -> bool:
+def _suits(run: PlannedRun, name: str, rebuilt: Rebuilt) -> bool:
     """Other data may lack a view: the row stays blank, and the page says why."""
     try:
-        run.workspace.check(run.job, "test")
+        check_job(run.job, "test", run.workspace)
     except MissingView as error:
         if (
             remark := f"{name} was not run: the data has no {error.view} view."
@@ -140,7 +164,7 @@ def _suits(run: Material, name: str, rebuilt: Rebuilt) -> bool:
     return True
 
 
-def _png(drawing: Drawing, runs: dict[str, Material], data: str) -> bytes:
+def _png(drawing: Drawing, runs: dict[str, PlannedRun], data: str) -> bytes:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 

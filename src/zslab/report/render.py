@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from glob import escape as escape_glob
 from html import escape
 from pathlib import Path
 from statistics import fmean, stdev
@@ -10,7 +11,9 @@ from typing import Any
 from tabulate import tabulate
 
 from zslab.report.rebuild import Cell, Rebuilt
-from zslab.runtime.files import atomic, write_table, write_text
+from zslab.report.table import Table
+from zslab.runtime.files import as_number
+from zslab.runtime.folder import Folder
 
 _LATEX = {"±": r"$\pm$", "κ0": r"$\kappa_0$", "κ1": r"$\kappa_1$", "|": r"\textbar{}"}
 _STYLE = """body { font: 16px/1.5 system-ui, sans-serif; max-width: 72rem; margin: 2rem auto }
@@ -19,16 +22,40 @@ th, td { padding: .25rem .8rem; border-bottom: 1px solid #ccc; text-align: left 
 figure { margin: 2rem 0 } img { max-width: 100% }"""
 
 
-def write_all(folder: Path, name: str, rebuilt: Rebuilt) -> None:
+def claim(path: Path, name: str, table: Table) -> Folder:
+    """The folder for a table's files, none of which may be the user's."""
+    folder = Folder(path)
+    names = [f"{name}.{kind}" for kind in ("md", "html", "tex", "csv")]
+    names += (file.name for file in path.glob(f"{escape_glob(name)}-[0-9]*.png"))
+    page = path / names[1]
+    # Earlier releases kept no ledger, but their page shows that they wrote these.
+    is_unlisted = page.is_file() and names[1] not in folder.names()
+    if is_unlisted and _source(table).encode() in page.read_bytes():
+        folder.adopt(names)
+    folder.check(names)
+    return folder
+
+
+def write_all(folder: Folder, name: str, rebuilt: Rebuilt) -> None:
+    own = re.compile(rf"{re.escape(name)}(-\d+\.png|\.(md|html|tex|csv))")
+    folder.clear(keep=[other for other in folder.names() if not own.fullmatch(other)])
     for number, image in enumerate(rebuilt.figures.values(), 1):
-        with atomic(folder / f"{name}-{number}.png") as scratch:
-            scratch.write_bytes(image)
-    write_text(folder / f"{name}.md", markdown(rebuilt, name))
-    write_text(folder / f"{name}.html", _page(rebuilt))
+        with folder.open(f"{name}-{number}.png", "wb") as file:
+            file.write(image)
+    folder.write_text(f"{name}.md", markdown(rebuilt, name))
+    folder.write_text(f"{name}.html", _page(rebuilt))
     if rebuilt.cells:
-        write_text(folder / f"{name}.tex", _latex(rebuilt))
+        folder.write_text(f"{name}.tex", _latex(rebuilt))
         records = [_record(rebuilt, cell) for cell in rebuilt.cells]
-        write_table(folder / f"{name}.csv", list(records[0]), (list(r.values()) for r in records))
+        rows = (
+            [as_number(v) if k == "ours" and isinstance(v, str) else v for k, v in r.items()]
+            for r in records
+        )
+        folder.write_table(f"{name}.csv", list(records[0]), rows)
+
+
+def _source(table: Table) -> str:
+    return f"<p>Source: {escape(table.source, quote=False)}.</p>"
 
 
 def markdown(rebuilt: Rebuilt, name: str | None = None) -> str:
@@ -62,7 +89,8 @@ def _statements(rebuilt: Rebuilt) -> list[str]:
         )
         statements.append(f"Ours is {over}. A published figure that is not at hand is blank.")
     changes = f"Run with: {' '.join(rebuilt.changes)}" * bool(rebuilt.changes)
-    return [text for text in (*statements, table.note, changes, *rebuilt.remarks) if text]
+    note = table.note.replace("{training}", rebuilt.training)
+    return [text for text in (*statements, note, changes, *rebuilt.remarks) if text]
 
 
 def _record(rebuilt: Rebuilt, cell: Cell) -> dict[str, Any]:

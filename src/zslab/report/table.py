@@ -5,10 +5,10 @@ from pathlib import Path
 import yaml
 from pydantic import Field, NonNegativeInt, StrictStr
 
-from zslab.experiment.locations import CONF
-from zslab.experiment.schema import build
+from zslab.experiment.config.schema import build
 from zslab.report.drawing import Drawing
 from zslab.runtime.errors import UserError
+from zslab.runtime.locations import CONF
 from zslab.runtime.settings import Settings
 
 
@@ -27,7 +27,7 @@ class Row(Settings):
 class Table(Settings):
     title: str
     source: str
-    note: str = ""
+    note: str = ""  # "{training}" in it becomes what the rows were trained with
     data: dict[str, PaperData]
     overrides: tuple[str, ...] = ()
     seeds: tuple[NonNegativeInt, ...] = (0, 1, 2)

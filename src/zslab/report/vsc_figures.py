@@ -11,11 +11,11 @@ from zslab.data.task import vectors
 from zslab.embed.images import read_image
 from zslab.evaluate.diagnostics import majority
 from zslab.evaluate.hubness import proposition_1
-from zslab.experiment import outputs
+from zslab.experiment import results
 from zslab.models.centres.space import Problem
 from zslab.models.centres.structure import Matching
 from zslab.report.drawing import Drawing
-from zslab.report.material import Material
+from zslab.report.planned_run import PlannedRun
 from zslab.report.tsne import tsne
 from zslab.runtime.arrays import Array, Floats, class_means, unit_rows
 from zslab.runtime.errors import UserError
@@ -37,9 +37,9 @@ class TopImages(Drawing):
         One run: its name, and its command-line overrides. They must include `export_scores=true`.
     """
 
-    def draw(self, figure: Figure, runs: Mapping[str, Material]) -> None:
+    def draw(self, figure: Figure, runs: Mapping[str, PlannedRun]) -> None:
         [run] = runs.values()
-        trial, scores = run.trial, np.load(run.folder / outputs.SCORES)["scores"]
+        trial, scores = run.trial, np.load(run.folder / results.SCORES)["scores"]
         names, given = trial.task.classes.names, scores.argmax(axis=1)
         popular = np.argsort(-np.bincount(given), kind="stable")
         full = np.sort(popular[: max(_SHOWN, (np.bincount(given) >= _SHOWN).sum())])
@@ -76,11 +76,11 @@ class Curves(Drawing):
 
     curves: dict[str, str]  # axis label → the name that it is logged under
 
-    def draw(self, figure: Figure, runs: Mapping[str, Material]) -> None:
+    def draw(self, figure: Figure, runs: Mapping[str, PlannedRun]) -> None:
         figure.set_size_inches(5 * len(self.curves), 3.6)
         panels = figure.subplots(1, len(self.curves), squeeze=False)[0]
         for name, run in runs.items():
-            logged = run.rows(outputs.CURVES)
+            logged = run.rows(results.CURVES)
             for panel, (label, key) in zip(panels, self.curves.items(), strict=True):
                 points = [
                     (int(row["step"]), float(row["value"])) for row in logged if row["name"] == key
@@ -102,7 +102,7 @@ class MatchingMatrices(Drawing):
         have a structure loss: `cdvsc`, `bmvsc` or `wdvsc`.
     """
 
-    def draw(self, figure: Figure, runs: Mapping[str, Material]) -> None:
+    def draw(self, figure: Figure, runs: Mapping[str, PlannedRun]) -> None:
         figure.set_size_inches(4.6 * len(runs), 4.8)
         for panel, (name, run) in zip(
             figure.subplots(1, len(runs), squeeze=False)[0], runs.items(), strict=True
@@ -135,7 +135,7 @@ class WrongMatch(Drawing):
         `cdvsc`, `bmvsc` or `wdvsc`.
     """
 
-    def draw(self, figure: Figure, runs: Mapping[str, Material]) -> None:
+    def draw(self, figure: Figure, runs: Mapping[str, PlannedRun]) -> None:
         [run] = runs.values()
         trial, (snapshot, plan), model = run.trial, _matched(run), run.job.config.model
         assert isinstance(model, CentreModel)
@@ -187,11 +187,11 @@ class Hubs(Drawing):
         The name and the command-line overrides of each run. Each run is a line in the first panel.
     """
 
-    def draw(self, figure: Figure, runs: Mapping[str, Material]) -> None:
+    def draw(self, figure: Figure, runs: Mapping[str, PlannedRun]) -> None:
         figure.set_size_inches(10, 3.8)
         counts, check = figure.subplots(1, 2)
         for name, run in runs.items():
-            tally = Counter(row["predicted"] for row in run.rows(outputs.PREDICTIONS))
+            tally = Counter(row["predicted"] for row in run.rows(results.PREDICTIONS))
             never = [0] * (len(run.trial.task.candidates) - len(tally))
             counts.plot(sorted([*tally.values(), *never], reverse=True), ".-", label=name)
         counts.set(xlabel="candidate, by rank", ylabel="queries that it is nearest to")
@@ -207,16 +207,16 @@ class Hubs(Drawing):
         check.legend()
 
 
-def _matched(run: Material) -> tuple[dict[str, Array], Floats]:
+def _matched(run: PlannedRun) -> tuple[dict[str, Array], Floats]:
     """The final centres and clusters, and the structure loss's plan between them."""
     model = run.job.config.model
     if not (isinstance(model, CentreModel) and model.structure):
         raise UserError("This figure shows a structure loss: use cdvsc, bmvsc or wdvsc.")
-    snapshot = dict(np.load(run.folder / outputs.SNAPSHOT))
+    snapshot = dict(np.load(run.folder / results.SNAPSHOT))
     return snapshot, model.structure.plan(2 - 2 * snapshot["centres"] @ snapshot["clusters"].T)
 
 
-def _picture(run: Material, row: int) -> Array:
+def _picture(run: PlannedRun, row: int) -> Array:
     if "images" in (views := run.trial.task.queries):
         image = read_image(views["images"][row])
         image.thumbnail((224, 224))

@@ -1,21 +1,26 @@
 """A bounded store of computed values on disk, shared safely between processes."""
 
+import json
 import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from filelock import FileLock, Timeout
 
 from zslab.runtime import storage
 from zslab.runtime.arrays import Array, texts
-from zslab.runtime.digest import code_version, digest
+from zslab.runtime.code import code_digest
+from zslab.runtime.digest import digest
+from zslab.runtime.files import atomic
 
 T = TypeVar("T")
+
+_TREE = "TREE"  # No array's name has capitals.
 
 
 @dataclass(frozen=True)
@@ -26,17 +31,23 @@ class Rows:
 
 @dataclass(frozen=True)
 class Cache:
-    """With no folder, nothing is kept. Past `max_bytes`, the least recently used entries go."""
+    """Values on disk, under a hash of their inputs and of the code that computes them.
+
+    With no folder, nothing is kept. Past `max_bytes`, the least recently used entries go. A value
+    from before `fresh_from`, a time in nanoseconds, is computed again.
+    """
 
     folder: Path | None = None
     max_bytes: int = 0
+    fresh_from: int = 0
 
     def fetch(self, kind: type[T], key: object, compute: Callable[[], T]) -> T:
         """The value stored under the content of `key`, computed by one process if it is absent.
 
-        `key` must hold everything that the value depends on, except zslab's own code.
+        `key` must hold all the data and settings that the value depends on. The module that
+        defines `compute`, and all that it imports, count too.
         """
-        return self.revise(kind, key, lambda stored: compute() if stored is None else stored)
+        return self._revise(kind, key, compute, lambda old: compute() if old is None else old)
 
     def fetch_rows(self, key: object, items: Array, compute: Callable[[Array], Array]) -> Array:
         """A row for each item, computing only those that no earlier call under `key` has."""
@@ -54,43 +65,62 @@ class Cache:
             values = np.concatenate([stored.values, compute(items[new])])
             return Rows(np.concatenate([stored.hashes, hashes[new]]), values)
 
-        rows = self.revise(Rows, key, complete)
+        rows = self._revise(Rows, key, compute, complete)
         row_of = {item: row for row, item in enumerate(rows.hashes)}
         return rows.values[[row_of[item] for item in hashes]]
 
-    def revise(self, kind: type[T], key: object, update: Callable[[T | None], T]) -> T:
-        """Replace the stored value, or None, by what `update` makes of it, under its lock."""
-        if self.folder is None:
-            return update(None)
-        entry = self.folder / f"{kind.__name__}-{digest(code_version(), key)}.zslab"
+    def entry(self, name: str, key: object) -> Path:
+        """A folder for the files of one value. Whoever uses them holds the "lock" inside it."""
+        assert self.folder
+        entry = self.folder / f"{name}-{digest(key)}.zslab"
         entry.mkdir(parents=True, exist_ok=True)
-        file = entry / "value.npz"
-        with FileLock(entry / "lock"):
-            stored = None
-            with suppress(*storage.DAMAGE):  # or absent
-                stored = storage.load(file, kind)
-                _mark_used(file)
-            if (value := update(stored)) is stored:
-                return value
-            storage.save(file, value)
-            _mark_used(file)
-        self._evict(self.folder)
-        return value
+        return entry
 
-    def _evict(self, folder: Path) -> None:
+    def evict(self) -> None:
+        """Delete the least recently used files that nobody is using, down to `max_bytes`."""
         files = []
-        # The pattern also finds what a killed writer left, and nothing of the user's.
-        for file in folder.glob("*.zslab/*.*"):
+        for file in self.folder.glob("*.zslab/*.*") if self.folder else ():
             with suppress(FileNotFoundError):
                 files.append((file.stat(), file))
         excess = sum(status.st_size for status, _ in files) - self.max_bytes
         for status, file in sorted(files, key=lambda item: item[0].st_mtime_ns):
-            if excess <= 0:
-                break
-            with suppress(Timeout), FileLock(file.parent / "lock", timeout=0):
-                file.unlink(missing_ok=True)
-                excess -= status.st_size
+            if excess > 0 or ".partial" in file.name:
+                with suppress(Timeout), FileLock(file.parent / "lock", timeout=0):
+                    file.unlink(missing_ok=True)
+                    excess -= status.st_size
+
+    def _revise(self, kind: type[T], key: object, code: Any, update: Callable[[T | None], T]) -> T:
+        """Replace the stored value, or None, by what `update` makes of it, under its lock."""
+        if self.folder is None:
+            return update(None)
+        module = getattr(code, "func", code).__module__
+        file = self.entry(kind.__name__, (code_digest(module), key)) / "value.npz"
+        with FileLock(file.parent / "lock"):
+            stored = None
+            with suppress(*storage.DAMAGE):  # An absent file is among these.
+                stored = _load(file) if file.stat().st_mtime_ns >= self.fresh_from else None
+            if (value := update(stored)) is stored:
+                return value
+            with suppress(storage.NotStorable):
+                _save(file, value)
+        self.evict()
+        return value
+
+
+def _load(file: Path) -> Any:
+    with np.load(file, allow_pickle=False) as arrays:
+        value = storage.unpack(json.loads(arrays[_TREE].tobytes()), dict(arrays), storage.Naming())
+    _mark_used(file)
+    return value
+
+
+def _save(file: Path, value: object) -> None:
+    tree, arrays = storage.pack(value, storage.Naming())
+    arrays[_TREE] = np.frombuffer(json.dumps(tree).encode(), np.uint8)
+    with atomic(file) as scratch, scratch.open("wb") as target:
+        np.savez(target, **arrays)  # type: ignore[arg-type]
+    _mark_used(file)
 
 
 def _mark_used(file: Path) -> None:
-    os.utime(file, ns=(time.time_ns(),) * 2)  # finer than the file system's own clock
+    os.utime(file, ns=(time.time_ns(),) * 2)  # This is finer than the file system's own clock.

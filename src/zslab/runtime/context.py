@@ -1,16 +1,16 @@
 """What a job lends to its embedder and model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from zslab.runtime.arrays import Array
 from zslab.runtime.cache import Cache
 
 
 class Observer:
-    """Is told how a fit is going, and gives nothing back. This one ignores it all."""
+    """Receives a fit's progress, and returns nothing to the fit. This base class ignores it."""
 
     def log(self, step: int, values: Mapping[str, float]) -> None:
         """Take points of training curves, such as a loss."""
@@ -21,17 +21,49 @@ class Observer:
 
 @dataclass(frozen=True)
 class Context:
-    """The defaults suit a notebook: the CPU, no cache, and nothing written."""
+    """The surroundings of a fit. The defaults suit a notebook: the CPU, and nothing written.
+
+    Attributes
+    ----------
+    seed : int
+        The job's `seed`. The global generators are already seeded with it when `fit` is called.
+    device : str
+        "cpu", or a CUDA device such as "cuda:0".
+    trainer : mapping
+        The arguments of Lightning's Trainer that the user gave, callbacks included.
+    cache : Cache
+        Where values that are slow to compute may be kept.
+    checkpoints : Cache
+        Where an unfinished training is kept, so that it can be resumed.
+    observer : Observer
+        Where training curves go.
+    threads : int or None
+        The number of torch's threads in training. None leaves it as it is.
+    folder : Path or None
+        Where Lightning's callbacks, loggers and profilers write.
+    is_tuning : bool
+        Whether this fit is on an inner task, and only serves to choose settings.
+    """
 
     seed: int = 0
     device: str = "cpu"
-    trainer: Mapping[str, Any] = field(default_factory=dict)  # arguments of Lightning's Trainer
+    trainer: Mapping[str, Any] = field(default_factory=dict)
     cache: Cache = field(default_factory=Cache)
-    checkpoints: Path | None = None  # a folder shared by all jobs, which outlives a killed one
+    checkpoints: Cache = field(default_factory=Cache)
     observer: Observer = field(default_factory=Observer)
-    threads: int | None = None  # of torch while it trains; None leaves it as it is
+    threads: int | None = None
+    folder: Path | None = None
+    is_tuning: bool = False
 
     @property
-    def chance(self) -> tuple[int, str, int | None]:
-        """All that trained weights depend on beside their inputs: threads change the rounding."""
-        return self.seed, self.device, self.threads
+    def training_key(self) -> tuple[object, ...]:
+        """All that trained weights depend on beside their inputs. Threads change the rounding."""
+        return self.seed, self.device, self.threads, self.trainer
+
+    def for_tuning(self) -> Self:
+        """The context of a fit whose curves are not the job's."""
+        return replace(self, observer=Observer(), is_tuning=True)
+
+    def for_replay(self) -> "Context":
+        """What is saved of a context, so that a fit can be repeated elsewhere."""
+        return Context(self.seed, threads=self.threads)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from types import NoneType
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -12,7 +13,13 @@ from zslab.runtime.errors import UserError
 class Settings(BaseModel):
     """Immutable, hashable settings, whose fields declare their own ranges."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        defer_build=True,
+        ignored_types=(NoneType,),  # `name = None`, with no annotation, is a plain class attribute.
+    )
 
     def depends_on(self) -> list[Path]:
         """Files that results depend on, beyond those that fields name. The cache hashes them."""

@@ -1,85 +1,166 @@
-"""Dataclasses of arrays as .npz files, with no pickle.
+"""Objects as a JSON tree and named arrays, without pickle.
 
-A value is a tree of dataclasses, dicts, tuples, arrays, lists of arrays and JSON scalars. The
-caller names the type to load, so a file cannot choose what is constructed.
+A value may be made of arrays, numbers, text, paths, lists, tuples, dicts with text keys,
+`Settings`, zslab's own dataclasses, and subclasses of `Storable`. No other class is ever
+instantiated, and no constructor is run.
 """
 
 import json
+import re
+import sys
+from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
+from functools import cached_property
 from pathlib import Path
-from types import UnionType
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from pkgutil import resolve_name
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
 from zslab.runtime.arrays import Array, texts
-from zslab.runtime.files import atomic
+from zslab.runtime.code import is_ours
+from zslab.runtime.errors import UserError
+from zslab.runtime.settings import Settings
 
-T = TypeVar("T")
-
-# What `load` raises for a file that `save` did not write whole.
-DAMAGE = (OSError, BadZipFile, EOFError, KeyError, ValueError, TypeError, NotImplementedError)
-
-
-def save(path: Path, value: object) -> None:
-    arrays: dict[str, Any] = {}
-    arrays["layout"] = _as_json(_pack(value, arrays))
-    with atomic(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, **arrays)
+# What reading raises for a file that was not written whole.
+DAMAGE = (
+    *(OSError, BadZipFile, EOFError, LookupError),
+    *(ValueError, TypeError, AttributeError, NotImplementedError),
+)
 
 
-def load(path: Path, kind: type[T]) -> T:
-    with np.load(path, allow_pickle=False) as arrays:
-        return _unpack(json.loads(arrays["layout"].tobytes()), arrays, kind)
+class Storable:
+    """The base of the classes that a saved model may name beside zslab's own."""
 
 
-def _as_json(value: object) -> Array:
-    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+class NotStorable(UserError):
+    """A value holds something that only pickle could store."""
 
 
-def _pack(value: Any, arrays: dict[str, Array]) -> Any:
-    def stored(array: Array) -> str:
-        name = str(len(arrays))
+class Naming:
+    """How classes and their fields are named in storage. This one uses Python's names."""
+
+    def describe(self, value: object) -> tuple[dict[str, str], dict[str, Any]]:
+        """What identifies the value's class, and the value's fields."""
+        kind = type(value)
+        if not self.allows(kind) or "<locals>" in kind.__qualname__:
+            raise NotStorable(f"A {kind.__qualname__} cannot be saved without pickle.")
+        names = [field.name for field in fields(kind)] if is_dataclass(kind) else []
+        state = {name: getattr(value, name) for name in names} | getattr(value, "__dict__", {})
+        return {"class": f"{kind.__module__}:{kind.__qualname__}"}, {
+            name: item
+            for name, item in state.items()
+            if not isinstance(getattr(kind, name, None), cached_property)
+        }
+
+    def resolve(self, node: Mapping[str, Any], state: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        """The class that a node names, and its attributes."""
+        kind = import_class(node["class"])
+        if not self.allows(kind):
+            raise UserError(f"{node['class']} is not a subclass of one of zslab's base classes.")
+        return kind, state
+
+    def allows(self, kind: type) -> bool:
+        is_own = is_dataclass(kind) and is_ours(kind.__module__)
+        return is_own or issubclass(kind, Storable | Settings)
+
+
+def import_class(name: str) -> type:
+    """Import the class that a file names. Its module may be in the current folder."""
+    module = re.split("[.:]", name)[0]
+    if module in sys.stdlib_module_names or ".__main__" in name:  # Some act as they are imported.
+        raise UserError(f"{name} is not a subclass of one of zslab's base classes.")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        kind = resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise UserError(
+            f"{name} cannot be imported ({error}). "
+            "Its module must be installed, or in the current folder."
+        ) from None
+    if not isinstance(kind, type):
+        raise UserError(f"{name} is not a subclass of one of zslab's base classes.")
+    return kind
+
+
+def pack(value: object, naming: Naming) -> tuple[Any, dict[str, Array]]:
+    """The value's tree, and its arrays, each named after its place in the tree."""
+    arrays: dict[str, Array] = {}
+
+    def stored(array: Array, place: str) -> str:
+        name = re.sub(r"[^a-z0-9_.]", "_", place.lower()).strip(".")[-150:] or "value"
+        name += f"-{len(arrays)}" * (name in arrays)
         arrays[name] = array
         return name
 
-    if is_dataclass(value):
-        own = {field.name: getattr(value, field.name) for field in fields(value)}
-        return {"kind": type(value).__name__, **_pack(own, arrays)}
-    if isinstance(value, dict):
-        return {"fields": {key: _pack(item, arrays) for key, item in value.items()}}
-    if isinstance(value, tuple):
-        return {"items": [_pack(item, arrays) for item in value]}
-    if isinstance(value, list):
-        flat = np.concatenate([array.ravel() for array in value]) if value else np.empty(0)
-        return {"ragged": stored(flat), "shapes": [array.shape for array in value]}
-    if isinstance(value, np.ndarray) and value.dtype == object:
-        kind = "paths" if len(value) and isinstance(value.flat[0], Path) else "texts"
-        return {kind: stored(_as_json([str(item) for item in value.flat])), "shape": value.shape}
-    if isinstance(value, np.ndarray):
-        return {"array": stored(value)}
-    return value.item() if isinstance(value, np.generic) else value
+    def node(value: Any, place: str) -> Any:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if value is None or type(value) in (bool, int, float, str):
+            return value
+        if isinstance(value, Path):
+            return {"path": str(value)}
+        if type(value) in (np.ndarray, np.memmap):
+            if not value.dtype.hasobject:
+                return {"array": stored(value, place)}
+            for key, kind in (("texts", str), ("paths", Path)):
+                if all(isinstance(item, kind) for item in value.flat):
+                    text = json.dumps([str(item) for item in value.flat]).encode()
+                    return {key: stored(np.frombuffer(text, np.uint8), place), "shape": value.shape}
+        if type(value) is list and value and all(_is_like(item, value[0]) for item in value):
+            flat = np.concatenate([array.ravel() for array in value])
+            shapes = np.array([array.shape for array in value], np.int64)
+            return {"ragged": stored(flat, place), "shapes": stored(shapes, f"{place}.shapes")}
+        if type(value) in (list, tuple):
+            items = [node(item, f"{place}.{i}") for i, item in enumerate(value)]
+            return items if type(value) is list else {"items": items}
+        is_plain = type(value) is dict and all(isinstance(key, str) for key in value)
+        identity, state = ({}, value) if is_plain else naming.describe(value)
+        return identity | {"fields": {k: node(v, f"{place}.{k}") for k, v in state.items()}}
+
+    return node(value, ""), arrays
 
 
-def _unpack(node: Any, arrays: Any, kind: Any) -> Any:
+def unpack(node: Any, arrays: Mapping[str, Array], naming: Naming) -> Any:
+    """The value that `pack` was given."""
     match node:
-        case {"kind": name, "fields": children}:
-            allowed = get_args(kind) if get_origin(kind) is UnionType else (kind,)
-            kind = {option.__name__: option for option in allowed}[name]
-            hints = get_type_hints(kind)
-            return kind(**{k: _unpack(child, arrays, hints[k]) for k, child in children.items()})
         case {"fields": children}:
-            return {key: _unpack(child, arrays, None) for key, child in children.items()}
+            state = {key: unpack(child, arrays, naming) for key, child in children.items()}
+            return state if len(node) == 1 else _instance(*naming.resolve(node, state))
         case {"items": items}:
-            return tuple(_unpack(item, arrays, (*get_args(kind), None)[0]) for item in items)
+            return tuple(unpack(items, arrays, naming))
         case {"ragged": name, "shapes": shapes}:
-            pieces = np.split(arrays[name], np.cumsum([np.prod(s) for s in shapes], dtype=int))
-            return [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=False)]
+            pieces = np.split(arrays[name], np.cumsum(arrays[shapes].prod(axis=1))[:-1])
+            return [p.reshape(shape) for p, shape in zip(pieces, arrays[shapes], strict=True)]
         case {"texts": name, "shape": shape}:
             return texts(json.loads(arrays[name].tobytes())).reshape(shape)
-        case {"paths": name}:
-            return np.array([Path(text) for text in json.loads(arrays[name].tobytes())], object)
+        case {"paths": name, "shape": shape}:
+            return np.array([*map(Path, json.loads(arrays[name].tobytes()))], object).reshape(shape)
         case {"array": name}:
             return arrays[name]
+        case {"path": text}:
+            return Path(text)
+        case list():
+            return [unpack(item, arrays, naming) for item in node]
     return node
+
+
+def stored_copy(value: Any) -> Any:
+    """The value as it would be after saving and loading. Raises `NotStorable` if it cannot be."""
+    return unpack(*pack(value, Naming()), Naming())
+
+
+def _is_like(item: Any, first: Any) -> bool:
+    is_numeric = isinstance(item, np.ndarray) and not item.dtype.hasobject
+    return is_numeric and (item.dtype, item.ndim) == (first.dtype, first.ndim)
+
+
+def _instance(kind: Any, state: dict[str, Any]) -> Any:
+    if issubclass(kind, Settings):
+        return kind.model_construct(**state)  # A file that a setting names may be gone by now.
+    instance = object.__new__(kind)
+    for name, value in state.items():
+        object.__setattr__(instance, name, value)
+    return instance

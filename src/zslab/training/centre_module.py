@@ -1,176 +1,177 @@
-"""The LightningModule of the VCL family."""
+"""The LightningModule of the VCL family, with its data and its callbacks."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from pytorch_lightning import LightningModule
+from pytorch_lightning import Callback, LightningDataModule, LightningModule, Trainer
 from torch import Tensor
 
-from zslab.data.task import Task, Trial
-from zslab.models.calibration import merit
-from zslab.models.centres.clustering import related
+from zslab.data.task import Trial
+from zslab.evaluate.validation import validation_score
 from zslab.models.centres.network import CentreNetwork, centre_loss
-from zslab.models.centres.space import NearestCentre, Problem
-from zslab.runtime.arrays import Floats, Mask, class_means, unit_rows
-from zslab.runtime.context import Context, Observer
+from zslab.models.centres.structure import Structure
+from zslab.models.centres.targets import Targets
+from zslab.runtime.arrays import Floats, Indices
+from zslab.runtime.context import Observer
 from zslab.runtime.errors import UserError
-from zslab.training.centres import UNTUNED_STEPS, CentreModel
-from zslab.training.trainer import Progress, loader, seeded, threaded, trainer_for
+from zslab.training.data import Batches
 
-_CHECK_EVERY = 10  # steps between looks at an inner trial
-_SMOOTHING = 9  # looks that are averaged, since one is noisy
-_WATCH_WORK = 2e8  # multiplications a step that diagnostics may cost
+STEPS_PER_EPOCH = 10  # Every step sees every class, so an epoch is only the time between checks.
+
+_SMOOTHING = 9  # validation points that are averaged, since one is noisy
+_DIAGNOSTIC_WORK = 2e8  # multiplications a step that diagnostics may cost
+
+Scorer = Callable[[Floats], tuple[float, float]]  # centres → the score, and its seen penalty
 
 
-class Look(NamedTuple):
-    """How an inner trial stood at a step, at its best penalty on seen classes."""
+class ValidationPoint(NamedTuple):
+    """The score on an inner trial after a step, at the best penalty on seen classes."""
 
     step: int
-    merit: float
+    score: float
     penalty: float
 
 
 class CentreModule(LightningModule):
-    """Given the inner `trial` that `task` belongs to, it also finds the step to stop at."""
+    """Trains a network from class attributes to class centres.
 
-    attributes: Tensor  # of the seen classes, then the unseen
-    targets: Tensor
+    `zslab.training.centres.CentreModel` has the objective and the settings. `CentreData` makes
+    the batches.
+    """
+
     clusters: Tensor
 
     def __init__(
-        self, model: CentreModel, task: Task, context: Context, trial: Trial | None = None
+        self,
+        network: CentreNetwork,
+        targets: Targets,
+        structure: Structure | None,
+        beta: float,
+        learning_rate: float,
+        weight_decay: float,
+        decay_from: int | None,
     ) -> None:
         super().__init__()
-        self.model, self.context, self.trial = model, context, trial
-        self.problem = problem = Problem.of(task, model.whiten, model.centred)
-        queries = problem.space(task.pool)
-        context.observer.inspect(0, {"queries": queries})
-        clusters = self._clusters(task, queries) if model.structure else problem.centres[:0]
+        self.network, self.structure, self.beta = network, structure, beta
+        self.learning_rate, self.weight_decay = learning_rate, weight_decay
+        self.decay_from, self.candidate_rows = decay_from, targets.candidate_rows
+        self.candidate_attributes = targets.attributes[targets.candidate_rows]
+        self.register_buffer("clusters", torch.tensor(targets.clusters))
 
-        # Unless it is rectified, the best output lies in the span of its targets: work there.
-        spanning = np.concatenate([problem.centres, clusters])
-        self.basis = None
-        if not model.rectified and len(spanning) < spanning.shape[1]:
-            self.basis = np.linalg.qr(spanning.T)[0]
-            context.observer.inspect(0, {"basis": self.basis})
-        self.queries = self._coordinates(queries)
-        unseen = problem.candidate_attributes[~problem.is_seen]
-        for name, array in {
-            "attributes": np.concatenate([problem.seen_attributes, unseen]),
-            "targets": self._coordinates(problem.train if model.image_batch else problem.centres),
-            "clusters": self._coordinates(clusters),
-        }.items():
-            self.register_buffer(name, torch.tensor(array))
-        row_of = {c: row for row, c in enumerate([*task.seen, *task.unseen])}
-        self.candidate_rows = np.array([row_of[c] for c in task.candidates])
+    def centres(self) -> Floats:
+        """The predicted centre of each candidate."""
+        with torch.no_grad():
+            attributes = self.clusters.new_tensor(self.candidate_attributes)
+            return self.network(attributes).float().cpu().numpy()
 
-        with seeded(context.seed):
-            sizes = (self.attributes.shape[1], model.hidden, self.targets.shape[1])
-            self.network = CentreNetwork(*sizes, model.rectified)
-        self._random = np.random.default_rng(context.seed)
-        self._watch_every = int(self.queries.size * len(task.candidates) // _WATCH_WORK) + 1
-        self._looks: list[Look] = []
+    def configure_optimizers(self) -> Any:
+        optimizer = torch.optim.Adam(
+            self.parameters(), self.learning_rate, weight_decay=self.weight_decay, fused=True
+        )
+        if self.decay_from is None:
+            return optimizer
+        scheduler = torch.optim.lr_scheduler.MultiStepLR(optimizer, [self.decay_from], gamma=0.1)
+        return [optimizer], [{"scheduler": scheduler, "interval": "step"}]
 
-    def learn(self, steps: int) -> NearestCentre:
-        options = {"max_epochs": 1, "callbacks": [Progress("training")]}
-        with threaded(self.context), trainer_for(self.context, **options) as trainer:
-            trainer.fit(self, loader(range(steps)))
-            centres = self._centres()
-        if self.trial and not self._looks:
-            self._look(steps, centres)
-        self.context.observer.inspect(steps, {"centres": centres})
-        centres = centres if self.basis is None else centres @ self.basis.T
-        chosen = {"beta": self.model.beta or 0.0} if self.model.structure else {}
-        return NearestCentre(self.problem.space, centres, {"steps": steps, **chosen})
-
-    def rehearse(self, steps: int) -> Look:
-        """Where the inner trial went best."""
-        self.learn(steps)
-        del self.problem, self.queries, self.trial  # the Trainer's cycles would keep them
-        return self._best
-
-    @property
-    def _best(self) -> Look:
-        merits = [look.merit for look in self._looks]
-        window = min(_SMOOTHING, len(merits))
-        totals = np.convolve(merits, np.ones(window), "valid")
-        return self._looks[totals.argmax() + window // 2]._replace(merit=totals.max() / window)
-
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        rate, decay = self.model.learning_rate, self.model.weight_decay
-        return torch.optim.Adam(self.parameters(), rate, weight_decay=decay, fused=True)
-
-    def training_step(self, step: int) -> Tensor:
-        model, labels, inputs = self.model, self.problem.labels, self.attributes
-        if step == model.decay_from:
-            self.trainer.optimizers[0].param_groups[0]["lr"] /= 10
-        if model.noise:
-            noise = self._random.standard_normal(inputs.shape, np.float32)
-            inputs = inputs + inputs.new_tensor(noise) * (model.noise / inputs.shape[1] ** 0.5)
-        predicted = self.network(inputs)
-        if model.image_batch:
-            images = self._random.integers(len(labels), size=model.image_batch)
-            loss = centre_loss(predicted[labels[images]], self.targets[images])
-        else:
-            loss = centre_loss(predicted[: len(self.targets)], self.targets)
+    def training_step(self, batch: tuple[Tensor, Tensor, Tensor]) -> Tensor:
+        attributes, labels, targets = batch
+        predicted = self.network(attributes)
+        loss = centre_loss(predicted[labels], targets)
         if not loss.isfinite():
-            raise UserError(f"Training diverged. Lower model.learning_rate={model.learning_rate}.")
-        if model.structure:
+            raise UserError(f"Training diverged. Lower model.learning_rate={self.learning_rate}.")
+        if self.structure:
             cost = 2 - 2 * predicted[self.candidate_rows] @ self.clusters.T
-            plan = model.structure.plan(cost.detach().cpu().numpy())
-            loss = loss + model.beta * (cost * cost.new_tensor(plan)).sum()
-        self._observe(step, loss.item())
+            plan = self.structure.plan(cost.detach().float().cpu().numpy())
+            loss = loss + self.beta * (cost * cost.new_tensor(plan)).sum()
+        self.log("loss", loss, batch_size=1)
         return loss
 
-    def _observe(self, step: int, loss: float) -> None:
-        if self.trial is None:
-            self.context.observer.log(step, {"loss": loss})
-            if step % self._watch_every == 0:
-                self.context.observer.inspect(step, {"centres": self._centres()})
-        elif not self.model.steps and step and step % _CHECK_EVERY == 0:
-            self._look(step, self._centres())
-            self.trainer.should_stop = step - self._best.step > self.model.patience
+    def validation_step(self, scorer: Scorer) -> Any:
+        point = ValidationPoint(self.global_step, *scorer(self.centres()))
+        self.log_dict({"val_score": point.score, "val_loss": 100 - point.score}, batch_size=1)
+        return point
 
-    def _look(self, step: int, centres: Floats) -> None:
+
+class CentreData(LightningDataModule):
+    """A batch is every class's attributes with noise, and (labels, vectors) to regress on.
+
+    Validation has one batch: a function that scores centres on the inner `trial`, if there is one.
+    """
+
+    def __init__(
+        self, targets: Targets, trial: Trial | None, noise: float, images: int | None, seed: int
+    ) -> None:
+        super().__init__()
+        self.targets, self.trial, self.noise, self.images = targets, trial, noise, images
+        self._random = np.random.default_rng(seed)
+
+    def train_dataloader(self) -> Batches:
+        return Batches(self._epoch, STEPS_PER_EPOCH)
+
+    def val_dataloader(self) -> Any:
+        return Batches(lambda: iter([self._score]), 1) if self.trial else []
+
+    def point(self, module: CentreModule, step: int) -> ValidationPoint:
+        """The module's score as it stands, for a training that had no validation loop."""
+        return ValidationPoint(step, *self._score(module.centres()))
+
+    def release(self) -> None:
+        """Let go of the large arrays, which the Trainer's reference cycles would keep."""
+        del self.targets, self.trial
+
+    def _epoch(self) -> Iterator[tuple[Tensor, ...]]:
+        targets = self.targets
+        for _ in range(STEPS_PER_EPOCH):
+            attributes, vectors = targets.attributes, targets.seen
+            labels: Indices = np.arange(len(vectors))
+            if self.noise:
+                noise = self._random.standard_normal(attributes.shape, np.float32)
+                attributes = attributes + noise * (self.noise / attributes.shape[1] ** 0.5)
+            if self.images:
+                rows = self._random.integers(len(vectors), size=self.images)
+                labels, vectors = targets.problem.labels[rows], vectors[rows]
+            yield tuple(map(torch.from_numpy, (attributes, labels, vectors)))
+
+    def _score(self, centres: Floats) -> tuple[float, float]:
         assert self.trial
-        self._looks.append(
-            Look(step, *merit(lambda rows: self.queries[rows] @ centres.T, self.trial))
-        )
+        return validation_score(lambda rows: self.targets.queries[rows] @ centres.T, self.trial)
 
-    def _centres(self) -> Floats:
-        with torch.no_grad():
-            return self.network(self.attributes[self.candidate_rows]).cpu().numpy()
 
-    def _coordinates(self, vectors: Floats) -> Floats:
-        return vectors if self.basis is None else vectors @ self.basis
+class BestStep(Callback):
+    """Stops once the smoothed validation score has not risen for `patience` steps."""
 
-    def _clusters(self, task: Task, queries: Floats) -> Floats:
-        """One cluster for each candidate."""
-        kept = self._related(task) if self.model.filter else np.ones(len(queries), bool)
-        count = min(len(task.candidates), kept.sum())
-        found = self.model.clustering.membership(queries[kept], count, self.context)
-        membership = np.full(len(queries), -1)
-        membership[kept] = np.unique(found, return_inverse=True)[1]  # a cluster may be empty
-        clusters = unit_rows(class_means(queries[kept], found)).astype(np.float32)
-        self.context.observer.inspect(0, {"membership": membership, "clusters": clusters})
-        return clusters
+    def __init__(self, patience: int) -> None:
+        self.patience = patience
+        self.points: list[ValidationPoint] = []
 
-    def _related(self, task: Task) -> Mask:
-        """The paper's filter, by the centres of a VCL on the features as they are."""
-        assert self.model.filter
-        plain = self.model.model_copy(update={"structure": None, "whiten": None, "centred": False})
-        module = CentreModule(plain, task, replace(self.context, observer=Observer()))
-        predicted = module.learn(plain.steps or UNTUNED_STEPS).centres
-        kept = related(
-            module.problem.space(task.pool), predicted, module.problem, self.model.filter
-        )
-        if kept.sum() >= len(task.candidates):
-            return kept
-        if self.trial:
-            return np.ones_like(kept)
-        raise UserError(
-            f"model.filter={self.model.filter} leaves {kept.sum()} queries for "
-            f"{len(task.candidates)} clusters. Raise it."
-        )
+    @property
+    def best(self) -> ValidationPoint:
+        scores = [point.score for point in self.points]
+        window = min(_SMOOTHING, len(scores))
+        totals = np.convolve(scores, np.ones(window), "valid")
+        return self.points[totals.argmax() + window // 2]._replace(score=totals.max() / window)
+
+    def on_validation_batch_end(self, trainer: Trainer, _: Any, point: Any, *__: Any) -> None:
+        if not trainer.sanity_checking:
+            self.points.append(point)
+            trainer.should_stop |= point.step - self.best.step > self.patience
+
+
+class ShowCentres(Callback):
+    """Shows the predicted centres to the job's diagnostics, as often as that stays cheap."""
+
+    def __init__(self, observer: Observer, targets: Targets) -> None:
+        work = targets.queries.size * len(targets.candidate_rows)
+        self._observer, self._every = observer, int(work // _DIAGNOSTIC_WORK) + 1
+
+    def on_train_batch_start(self, trainer: Trainer, module: Any, *_: Any) -> None:
+        if trainer.global_step % self._every == 0:
+            self._show(trainer, module)
+
+    def on_train_end(self, trainer: Trainer, module: Any) -> None:
+        self._show(trainer, module)
+
+    def _show(self, trainer: Trainer, module: CentreModule) -> None:
+        self._observer.inspect(trainer.global_step, {"centres": module.centres()})

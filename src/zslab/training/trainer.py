@@ -1,59 +1,124 @@
-"""A quiet Lightning Trainer on the job's device."""
+"""The Trainer that every module gets: the job's device, options, logger and checkpoints."""
 
 import logging
 import os
+import pickle
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from inspect import signature
 from typing import Any
 
 import torch
 from filelock import FileLock
-from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning import Callback, LightningDataModule, LightningModule, Trainer
+from pytorch_lightning.callbacks import Checkpoint
 from pytorch_lightning.plugins.environments import LightningEnvironment
-from torch.utils.data import DataLoader
 
 from zslab.runtime.context import Context
-from zslab.runtime.digest import code_version, digest
-from zslab.runtime.files import atomic
-from zslab.runtime.parallel import progress
+from zslab.runtime.errors import UserError
+from zslab.training.callbacks import ObserverLogger, Progress, Resumable
+from zslab.training.options import instantiated, limits_training
 
-for _library in ("pytorch_lightning", "lightning_fabric"):
-    logging.getLogger(_library).setLevel(logging.ERROR)
+_CHATTY_LOGGERS = ("pytorch_lightning.utilities.rank_zero", "lightning_fabric.utilities.rank_zero")
+
+
+def train(
+    module: LightningModule,
+    data: LightningDataModule,
+    context: Context,
+    name: str,
+    inputs: object,
+    **defaults: Any,
+) -> None:
+    """Fit a module, going on from the last epoch of an unfinished fit to the same `inputs`."""
+    if not isinstance(module, LightningModule):
+        raise UserError(f"{type(module).__name__} must be a pytorch_lightning.LightningModule.")
+    with ExitStack() as stack:
+        path = None
+        if context.checkpoints.folder:
+            key = (type(module), inputs, context.training_key)
+            path = context.checkpoints.entry(name, key) / "last.ckpt"
+            stack.enter_context(FileLock(path.with_name("lock")))
+            context.checkpoints.evict()
+        callbacks = [Resumable(context.seed, path)]
+        trainer = stack.enter_context(trainer_for(context, name, callbacks, **defaults))
+        resumed = path if path and path.exists() else None
+        try:
+            trainer.fit(module, datamodule=data, ckpt_path=resumed, weights_only=True)
+        except pickle.UnpicklingError:
+            raise UserError(
+                f"{path} holds more than tensors and plain values, so it is not loaded. "
+                "Delete it, and give save_hyperparameters only numbers, text and tensors."
+            ) from None
+        if path:
+            path.unlink(missing_ok=True)
+    if not all(parameter.isfinite().all() for parameter in module.parameters()):
+        raise UserError(f"The training of {name} diverged. Lower its learning rate.")
 
 
 @contextmanager
-def trainer_for(context: Context, **options: Any) -> Iterator[Trainer]:
-    quiet: dict[str, Any] = {
-        "accelerator": "cpu",
-        "devices": 1,
-        "logger": False,
-        "enable_checkpointing": False,
-        "enable_progress_bar": False,
-        "enable_model_summary": False,
-        "default_root_dir": os.devnull,  # under Slurm it resumes from any hpc_ckpt_* found there
-        "plugins": [LightningEnvironment()],  # a job is one process, even in a Slurm allocation
-    }
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+def trainer_for(
+    context: Context,
+    name: str,
+    callbacks: Sequence[Callback] = (),
+    validates: bool = True,
+    **defaults: Any,
+) -> Iterator[Trainer]:
+    """A quiet Trainer, on the job's threads. The user's options win over `defaults`.
+
+    Unless the fit `validates`, callbacks that monitor a validation metric are left out.
+    """
+    with _quiet(), threaded(context):
+        options = instantiated(dict(context.trainer))
+        if limits_training(options):
+            defaults |= {"max_epochs": -1, "max_steps": -1}
+        if context.is_tuning:  # These write files, which belong to the final fit.
+            options = {k: v for k, v in options.items() if k not in ("logger", "profiler")}
+        theirs = [
+            callback
+            for callback in options.pop("callbacks", ())
+            if not (context.is_tuning and isinstance(callback, Checkpoint))
+            if validates or not str(getattr(callback, "monitor", "")).startswith("val")
+        ]
+        logger = options.pop("logger", True)
+        loggers = logger if isinstance(logger, list) else [logger] * (logger not in (True, None))
+        kind, _, index = context.device.partition(":")
+        usual = {
+            "accelerator": kind,
+            "devices": [int(index)] if index else 1,
+            "deterministic": "warn" if kind == "cuda" else None,  # Fast kernels do not repeat.
+            "logger": logger is not False and [ObserverLogger(context.observer), *loggers],
+            "callbacks": [Progress(name), *callbacks, *theirs],
+            "enable_checkpointing": any(isinstance(c, Checkpoint) for c in theirs),
+            "enable_progress_bar": False,
+            "enable_model_summary": False,
+            "num_sanity_val_steps": 0,
+            "default_root_dir": context.folder or os.devnull,
+            "plugins": [LightningEnvironment()],  # A job is one process, even under Slurm.
+        }
         try:
-            yield Trainer(**{**quiet, **context.trainer, **options})
-        except SystemExit as stop:  # how Lightning reports Ctrl-C and SIGTERM
+            yield Trainer(**usual | defaults | options)
+        except SystemExit as stop:  # This is how Lightning reports Ctrl-C and SIGTERM.
             raise KeyboardInterrupt from stop
 
 
-def loader(batches: Sequence[Any]) -> DataLoader[Any]:
-    """Ready-made batches, handed over as they are."""
-    return DataLoader(batches, batch_size=None, collate_fn=lambda batch: batch)  # type: ignore[arg-type]
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed the weights made in this block, and leave the caller's random state as it was."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        yield
+def check_options(options: Mapping[str, Any]) -> None:
+    """Refuse options that the Trainer does not have or take, or that ask for several processes."""
+    allowed = signature(Trainer).parameters
+    if unknown := [name for name in options if name not in allowed]:
+        names = ", ".join([*allowed, "threads", "checkpoints", "checkpoints_gb"])
+        raise UserError(f"trainer.{unknown[0]} is not a setting. Allowed: {names}.")
+    if options.get("num_nodes", 1) != 1 or options.get("strategy", "auto") != "auto":
+        raise UserError(
+            "A job trains in one process, so trainer.strategy and trainer.num_nodes cannot be "
+            "changed. Spread jobs over devices with a launcher."
+        )
+    try:
+        with trainer_for(Context(trainer=options), "check"):
+            pass
+    except Exception as error:  # Lightning and the user's callbacks raise errors of many kinds.
+        raise UserError(f"The Trainer refuses its options or callbacks: {error}") from None
 
 
 @contextmanager
@@ -67,42 +132,11 @@ def threaded(context: Context) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def fit_resumably(
-    module: LightningModule, context: Context, name: str, inputs: object, **options: Any
-) -> None:
-    """Save a checkpoint after each epoch, and start from the one for these same `inputs`."""
-    callbacks: list[Callback] = [Progress(name)]
-    lock: AbstractContextManager[Any] = nullcontext()
-    path = None
-    if context.checkpoints is not None:
-        key = digest(code_version(), inputs, context.chance)
-        path = context.checkpoints / f"{name}-{key}.ckpt"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        callbacks.append(_SaveEachEpoch(path))
-        lock = FileLock(path.with_name(f".{path.stem}.lock"))
-    with lock, threaded(context), trainer_for(context, callbacks=callbacks, **options) as trainer:
-        trainer.fit(module, ckpt_path=path if path and path.exists() else None, weights_only=True)
-
-
-class Progress(Callback):
-    def __init__(self, label: str) -> None:
-        self._label = label
-
-    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
-        steps = range(trainer.global_step, int(trainer.estimated_stepping_batches))
-        self._ticks = iter(progress(steps, self._label))
-
-    def on_train_batch_start(self, *_: Any) -> None:
-        next(self._ticks, None)
-
-    def on_train_end(self, *_: Any) -> None:
-        del self._ticks  # closes the bar
-
-
-class _SaveEachEpoch(Callback):
-    def __init__(self, path: Path) -> None:
-        self._path = path
-
-    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        with atomic(self._path) as scratch:
-            trainer.save_checkpoint(scratch)
+@contextmanager
+def _quiet() -> Iterator[None]:
+    with ExitStack() as stack, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+        for logger in map(logging.getLogger, _CHATTY_LOGGERS):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.ERROR)
+        yield

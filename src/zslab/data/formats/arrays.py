@@ -27,7 +27,7 @@ def read_numpy(path: Path, needs: Sequence[str] = ("features",)) -> dict[str, Ar
         loaded = np.load(path, allow_pickle=False)
         loaded = {"features": loaded} if is_single else loaded
         _having(loaded, needs, path)
-        for key in set(_NUMPY_KEYS) & set(loaded):
+        for key in {*_NUMPY_KEYS, *needs} & set(loaded):
             arrays[key] = np.asarray(loaded[key])
     except UserError:
         raise

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from zslab.runtime.arrays import Floats, Indices, Mask
+from zslab.runtime.arrays import Array, Floats, Indices, Mask, texts
 
 MISSING = 4  # after A, C, G, T: an ambiguity code, or a site that the read does not cover
 DELETED = 5  # a site that the read skips
@@ -16,6 +16,14 @@ _COMPLEMENTS = bytes([3, 2, 1, 0, *range(4, 256)])
 def encode(read: str) -> bytes:
     """One code a base. Gap marks go, since they belong to someone else's alignment."""
     return read.encode("ascii", "replace").translate(_CODES, b"-.~ ")
+
+
+def as_reads(sites: Indices) -> Array:
+    """Aligned sites as text, without deleted sites or uncovered ends."""
+    letters = bytes.maketrans(bytes(range(5)), b"ACGTN")
+    return texts(
+        row.tobytes().translate(letters, bytes([DELETED])).strip(b"N").decode() for row in sites
+    )
 
 
 def reverse_complement(read: bytes) -> bytes:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from zslab.embed.base import Encoder
 from zslab.runtime.arrays import Array, Floats, Indices, chunks
 
 
 @dataclass(frozen=True)
-class CnnEncoder:
+class CnnEncoder(Encoder):
     weights: dict[str, Array]
     device: str = "cpu"
 

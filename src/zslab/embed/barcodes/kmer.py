@@ -7,12 +7,13 @@ from pydantic import Field
 
 from zslab.embed.barcodes.base import BarcodeEmbedder
 from zslab.embed.barcodes.bases import DELETED, kmers
+from zslab.embed.base import Encoder
 from zslab.runtime.arrays import Floats, Indices, unit_rows
 from zslab.runtime.context import Context
 
 
 @dataclass(frozen=True)
-class KmerEncoder:
+class KmerEncoder(Encoder):
     k: int
 
     def __call__(self, sites: Indices) -> Floats:
@@ -25,9 +26,15 @@ class KmerEncoder:
 
 
 class Kmer(BarcodeEmbedder):
-    """Counts of unit length, within the library's window: strand and overhangs do not matter."""
+    """Barcodes as their k-mer counts, scaled to unit length.
 
-    quick = True
+    Only the library's window is counted, so a read's strand and overhangs do not matter.
+
+    Parameters
+    ----------
+    k : int
+        The length of a k-mer. The other settings are those of `zslab.embed.base.ViewEmbedder`.
+    """
 
     k: int = Field(5, ge=1, le=6)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from zslab.embed.barcodes.base import BarcodeEmbedder
 from zslab.embed.barcodes.bases import MISSING, site_counts
+from zslab.embed.base import Encoder
 from zslab.runtime.arrays import Floats, Indices
 from zslab.runtime.context import Context
 
@@ -14,7 +15,7 @@ CORNERS = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]], np.float3
 
 
 @dataclass(frozen=True)
-class SiteEncoder:
+class SiteEncoder(Encoder):
     points: Floats  # (sites, 6, 3): where each code lies at each site
 
     def __call__(self, sites: Indices) -> Floats:
@@ -23,9 +24,11 @@ class SiteEncoder:
 
 
 class Sites(BarcodeEmbedder):
-    """A missing site takes the training mean, and a deleted one the tetrahedron's centre."""
+    """Barcodes as their aligned sites, each a corner of a tetrahedron in place of one-hot.
 
-    quick = True
+    A missing site takes the training mean, and a deleted one the tetrahedron's centre. The
+    settings are those of `zslab.embed.base.ViewEmbedder`.
+    """
 
     def learn(self, sites: Indices, labels: Indices, context: Context) -> SiteEncoder:
         counts = site_counts(sites)

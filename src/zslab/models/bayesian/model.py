@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -12,10 +12,9 @@ from zslab.data.dataset import Views
 from zslab.data.task import Task, attributes, vectors
 from zslab.models.base import Classifier, Model
 from zslab.models.bayesian import surrogates
-from zslab.models.bayesian.prior import Prior
+from zslab.models.bayesian.prior import LibraryPrior, Prior
 from zslab.models.bayesian.scorer import Precision, Scorer, best_over_grid
 from zslab.models.bayesian.statistics import Statistics, summarise
-from zslab.models.calibration import penalised, tune
 from zslab.runtime.arrays import Floats, Indices
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError
@@ -31,11 +30,30 @@ class BayesianSettings(Prior):
     precision: Precision = "auto"
 
 
-class Bayesian(BayesianSettings, Model):
-    """Surrogates are genera under `open_set`, and otherwise each unseen class's nearest seen."""
+class Bayesian(Model, LibraryPrior, BayesianSettings):
+    """BZSL: each query goes to the seen class or the surrogate class of highest density.
+
+    Under `open_set` a surrogate class is a genus (Badirli et al., "Classifying the unknown").
+    Otherwise it is made of an unseen class's nearest seen classes (Badirli et al. 2021).
+
+    Parameters
+    ----------
+    kappa0, kappa1, m, s, shrinkage, local_prior, precision
+        As in `zslab.BZSL`, but with the defaults of `LibraryPrior`.
+    neighbours : int
+        K, the number of seen classes in a surrogate that is made from attributes.
+    seen_penalty : float or None
+        See `zslab.models.base.Model`.
+    """
+
+    usual_pca: ClassVar[int | None] = 500
+    grid_settings: ClassVar[tuple[str, ...]] = BayesianSettings.grid_settings
 
     neighbours: PositiveInt = 3
-    seen_penalty: float | None = None  # under `generalized`; None tunes it
+
+    def unused(self, task: Task) -> dict[str, str]:
+        idle = {"neighbours": "open_set's surrogates are genera"} if len(task.genera) else {}
+        return super().unused(task) | idle
 
     def check(self, task: Task) -> None:
         if not len(task.genera):
@@ -52,13 +70,14 @@ class Bayesian(BayesianSettings, Model):
     def shares_fit(self, task: Task) -> bool:
         return bool(len(task.genera))
 
-    def fit(self, task: Task, context: Context) -> Classifier:
-        _, penalty = tune(
-            task, lambda inner: partial(self._fit, inner), [context], self.seen_penalty
-        )
-        return penalised(self._fit(task, context), task, penalty)
+    def statistics(
+        self, rows: Floats, labels: Indices, members: Sequence[Indices], context: Context
+    ) -> Statistics:
+        """Algorithm 1's statistics, which every value of κ0, κ1, m and s shares."""
+        inputs = (rows, labels, members, self.shrinkage)
+        return context.cache.fetch(Statistics, inputs, lambda: summarise(*inputs))
 
-    def _fit(self, task: Task, context: Context) -> Classifier:
+    def fit(self, task: Task, context: Context) -> Classifier:
         if len(task.genera):
             members, columns = surrogates.by_genus(task), None
         else:
@@ -68,26 +87,29 @@ class Bayesian(BayesianSettings, Model):
             order = np.argsort(answers)
             columns = order[np.searchsorted(answers[order], task.candidates)]
         labels = np.searchsorted(task.seen, task.train.labels)
-        inputs = (vectors(task.train.views), labels, members, self.shrinkage)
-        statistics = context.cache.fetch(Statistics, inputs, lambda: summarise(*inputs))
-        return BayesianClassifier(self, statistics, columns, context.device)
+        statistics = self.statistics(vectors(task.train.views), labels, members, context)
+        prior = {name: getattr(self, name) for name in Prior.model_fields}
+        options = (self.local_prior, self.precision, context.device)
+        return BayesianClassifier(statistics, columns, prior, *options)
 
 
 @dataclass(frozen=True)
 class BayesianClassifier(Classifier):
-    model: Bayesian
     statistics: Statistics
     columns: Indices | None  # of each candidate, where they are not simply all, in order
-    device: str
+    prior: dict[str, float | str]
+    local_prior: bool
+    precision: Precision
+    device: str = "cpu"
 
     def scores(self, queries: Views) -> Floats:
         densities = self._scorer.log_density(vectors(queries))
         return densities if self.columns is None else densities[:, self.columns]
 
-    def best(self, queries: Views, grid: Sequence[Model]) -> Indices:
+    def best(self, queries: Views, grid: Sequence[Model] = ()) -> Indices:
         if self.columns is not None:
             return super().best(queries, grid)
-        if list(grid) == [self.model]:
+        if len(grid) <= 1:
             return self._scorer.best(vectors(queries))
         priors = cast(Sequence[Prior], grid)
         return best_over_grid(self.statistics, vectors(queries), priors, **self._options)
@@ -97,34 +119,32 @@ class BayesianClassifier(Classifier):
 
     @property
     def _options(self) -> dict[str, Any]:
-        model = self.model
-        return {
-            "local_prior": model.local_prior,
-            "precision": model.precision,
-            "device": self.device,
-        }
+        return {"local_prior": self.local_prior, "precision": self.precision, "device": self.device}
 
     @cached_property
     def _scorer(self) -> Scorer:
-        return Scorer(self.statistics, [self.model], **self._options)
+        return Scorer(self.statistics, [Prior.checked(self.prior)], **self._options)
 
 
 class LateFusion(Bayesian):
-    """OSBC-DIL: a classifier per view; a query's log densities are scaled to [0, 1], summed."""
+    """OSBC-DIL: a `Bayesian` classifier for each view, with the same settings.
+
+    Each query's log densities are scaled to [0, 1] within a view, and then summed over the views.
+    """
 
     def shares_fit(self, task: Task) -> bool:
         return False
 
-    def _fit(self, task: Task, context: Context) -> Classifier:
+    def fit(self, task: Task, context: Context) -> Classifier:
         parts = {}
         for name, view in task.train.views.items():
             alone = replace(task, train=replace(task.train, views={name: view}))
-            parts[name] = super()._fit(alone, context)
-        return _Summed(parts)
+            parts[name] = super().fit(alone, context)
+        return SummedClassifier(parts)
 
 
 @dataclass(frozen=True)
-class _Summed(Classifier):
+class SummedClassifier(Classifier):
     parts: dict[str, Classifier]
 
     def scores(self, queries: Views) -> Floats:

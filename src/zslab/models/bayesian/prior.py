@@ -1,16 +1,16 @@
-"""BZSL's hyperparameters."""
+"""BZSL's hyperparameters, and their defaults for each purpose."""
 
 import math
 from typing import Any
 
-from pydantic import PositiveFloat, field_validator
+from pydantic import NonNegativeFloat, PositiveFloat, field_validator
 
 from zslab.runtime.errors import UserError
 from zslab.runtime.settings import Settings
 
 
 class Prior(Settings):
-    """The defaults are Table 3's for DNA."""
+    """The defaults are the paper's for DNA (Table 3), which `zslab.BZSL` has."""
 
     kappa0: PositiveFloat = 0.1
     kappa1: PositiveFloat = 10.0
@@ -42,3 +42,19 @@ class Prior(Settings):
     def ridge(self, d: int) -> float:
         """a, where Σ0 = a·W."""
         return (self.degrees(d) - d - 1) / self.s
+
+
+class LibraryPrior(Prior):
+    """The defaults of runs and of `zslab fit`.
+
+    Real barcode libraries have singletons and repeated reads, so they need shrinkage.
+    """
+
+    kappa1: PositiveFloat = 1.0
+    m: float | str = "5d"
+    s: PositiveFloat = 1.0
+    shrinkage: NonNegativeFloat = 1.0
+
+
+# What `zslab fit` changes for features and images, whose species overlap far more than barcodes'.
+FOR_VECTORS = {"kappa1": 10.0, "s": 5.0}

@@ -16,9 +16,21 @@ _MOST_PAIRS = 10_000_000  # queries × clusters, past which K-means works on min
 
 
 class Clustering(Settings):
-    method: Literal["kmeans", "spectral", "auto"] = "kmeans"  # auto: spectral, unless large
+    """How the queries are clustered, into one cluster for each candidate.
+
+    Parameters
+    ----------
+    method : {"kmeans", "spectral", "auto"}
+        "auto" is spectral, unless the task is so large that K-means works on mini-batches.
+    starts : int
+        The number of random starts of K-means.
+    components : int or None
+        Cluster on this many of the queries' principal axes. None clusters in the full space.
+    """
+
+    method: Literal["kmeans", "spectral", "auto"] = "kmeans"
     starts: PositiveInt = 10
-    components: PositiveInt | None = 128  # cluster on this many of the queries' principal axes
+    components: PositiveInt | None = 128
 
     def membership(self, queries: Floats, count: int, context: Context) -> Indices:
         key = (self, queries, count, context.seed)

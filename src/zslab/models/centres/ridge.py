@@ -1,16 +1,15 @@
 """Ridge regression between features and attributes (Eq 3), in either direction."""
 
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import PositiveFloat
 
 from zslab.data.dataset import Views
 from zslab.data.task import Task, attributes
-from zslab.models.base import Classifier, Model
-from zslab.models.calibration import penalised, tune
+from zslab.models.base import Classifier, Model, Tuning
 from zslab.models.centres.space import Problem, Space
 from zslab.runtime.arrays import Floats, class_means
 from zslab.runtime.context import Context
@@ -37,35 +36,54 @@ class RidgeClassifier(Classifier):
 
 
 class Ridge(Model):
-    lightning = None
+    """Ridge regression between features X and attributes Y (Wan et al., Eq 3).
+
+    It minimises ‖X − YW‖² + λ‖W‖², or the same with X and Y exchanged, over rows of unit length.
+    A query goes to the nearest candidate.
+
+    Parameters
+    ----------
+    direction : {"to_visual", "to_semantic"}
+        Whether attributes are mapped to features, or features to attributes.
+    strength : float or None
+        λ. None tunes it on an inner task.
+    whiten : float or None
+        Whiten features by the seen classes' covariance, with this shrinkage.
+    centred : bool
+        Measure features and attributes from the seen classes' mean.
+    seen_penalty : float or None
+        See `zslab.models.base.Model`.
+    """
 
     direction: Literal["to_visual", "to_semantic"] = "to_visual"
-    strength: PositiveFloat | None = None  # λ; None tunes it
+    strength: PositiveFloat | None = None
     whiten: PositiveFloat | None = None
-    seen_penalty: float | None = None
+    centred: bool = True
 
     def check(self, task: Task) -> None:
         attributes(task)
 
-    def fit(self, task: Task, context: Context) -> Classifier:
-        options = (self.strength,) if self.strength else _STRENGTHS
-        strength, penalty = tune(task, self._solver, options, self.seen_penalty)
-        return penalised(self._solver(task)(strength), task, penalty)
+    def tuning(self, task: Task, context: Context) -> Tuning:
+        strengths = () if self.strength else _STRENGTHS
+        return Tuning([self.model_copy(update={"strength": strength}) for strength in strengths])
 
-    def _solver(self, task: Task) -> Callable[[float], Classifier]:
+    def fit(self, task: Task, context: Context) -> Classifier:
+        return next(self.fit_each([self], task, context))
+
+    def fit_each(
+        self, options: Sequence[Self], task: Task, context: Context
+    ) -> Iterator[Classifier]:
         """Images of a class share their attributes, so sums over images are sums over classes."""
-        problem = Problem.of(task, self.whiten)
+        problem = Problem.of(task, self.whiten, self.centred)
         side, candidates = problem.seen_attributes, problem.candidate_attributes
         weighted = side * np.bincount(problem.labels)[:, None]
         cross = weighted.T @ class_means(problem.train, problem.labels)  # YᵀX
         to_visual = self.direction == "to_visual"
         gram = weighted.T @ side if to_visual else problem.train.T @ problem.train
-
-        def solve(strength: float) -> Classifier:
+        for strength in (option.strength or _STRENGTHS[0] for option in options):
             system = gram + strength * np.eye(len(gram))
             weights = np.linalg.solve(system, cross if to_visual else cross.T).astype(np.float32)
             if to_visual:
-                return RidgeClassifier(problem.space, None, candidates @ weights, strength)
-            return RidgeClassifier(problem.space, weights, candidates, strength)
-
-        return solve
+                yield RidgeClassifier(problem.space, None, candidates @ weights, strength)
+            else:
+                yield RidgeClassifier(problem.space, weights, candidates, strength)

@@ -5,29 +5,36 @@ unseen centres, and is the prior while they are refined: a class that finds its 
 the classes that resemble it.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import product
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat
 
-from zslab.data.task import Task, attributes
-from zslab.models.base import Classifier, Model
-from zslab.models.calibration import penalised, tune
+from zslab.data.dataset import take
+from zslab.data.task import Task, Trial, attributes
+from zslab.models.base import Classifier, Model, Tuning
 from zslab.models.centres.space import NearestCentre, Problem
-from zslab.runtime.arrays import Floats, Mask, chunks, unit_rows
+from zslab.runtime.arrays import Floats, Mask, chunks, class_means, unit_rows
 from zslab.runtime.context import Context, Observer
 from zslab.runtime.parallel import thread_map
 
 _RIDGES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
-_TEMPERATURES = (0.04, 0.02, 0.08)
-_PRIOR_IMAGES = (25.0, 8.0, 60.0)
 _LANDMARKS = 1000
 _HELD_PAIRS = 1 << 22  # per thread
 _LANES = 16  # partial sums; a fixed number, so that rounding does not depend on the cores
 _MOST_PAIRS = 1e7  # rows × classes, past which nothing is tuned, or watched at each round
+
+_LEAST_TEMPERATURE = 0.03
+_PRIOR_IMAGES = 25.0
 _USUAL_IMAGES = 60  # a class; with more, the prior grows too, or a large class splits in two
+_BALANCE = 0.3
+_PSEUDO_QUERIES = 10  # added to each class's size, so that none is starved for good
+_UNEVENNESS_COST = 10
+_SCARCITY_COST = 300
+_LEAST_GAIN = 0.12  # of the inner task's errors; a smaller gain is often a loss on the queries
 
 
 @dataclass(frozen=True)
@@ -38,15 +45,55 @@ class Prediction:
 
 
 class Transport(Model):
-    lightning = None
+    """Predict each unseen class's centre from its attributes, then refine it on the queries.
+
+    Rows x and centres c are of unit length, and a query goes to its nearest centre. Kernel ridge
+    regression, with the kernel exp(cos − 1), gives the predicted centres P and their posterior
+    precision Λ. Each round then shares the queries among the centres, and moves the centres::
+
+        rᵢₖ ∝ exp(xᵢ·cₖ / ε + uₖ),   nₖ = Σᵢ rᵢₖ,   mₖ = unit(Σᵢ rᵢₖ xᵢ)
+        C = argmin Σₖ nₖ‖cₖ − mₖ‖² + w·tr((C − P)ᵀ Λ (C − P)),   scaled to unit rows
+
+    The potentials u carry the classes' sizes. The final centres are unit(P + step·(C − P)).
+
+    The method is zslab's own, so it has no equation numbers. It takes from Wan et al.,
+    "Transductive Zero-Shot Learning with Visual Structure Constraint", the matching of predicted
+    centres to the queries, which here are images and not clusters.
+
+    Parameters
+    ----------
+    whiten : float or None, default=0.1
+        The shrinkage with which rows are whitened by the seen classes' within-class covariance.
+        None does not whiten.
+    ridge : float or None, default=None
+        The regression's penalty. None chooses it by leaving out each seen class.
+    rounds : int, default=10
+        Rounds of refinement. 0 is the inductive form, which never reads the queries.
+    balance : float in [0, 1] or None, default=None
+        The exponent of unbalanced Sinkhorn (Chizat et al. 2018): 1 forces classes to be of equal
+        size, and 0 leaves them free. None is 0.3 where classes are well apart. As they overlap
+        more it gives way to uₖ = log nₖ, as in a mixture model, so that the strays of a large
+        class do not capture a small class's centre.
+    temperature : float or None, default=None
+        ε. None follows the seen classes' spread, and is at least 0.03.
+    prior_images : float or None, default=None
+        w: how many images a predicted centre is worth. None is 25. Past 60 queries a candidate,
+        it grows in proportion to them.
+    step : float in [0, 1] or None, default=None
+        How far centres move from the predicted to the refined. None takes a shorter step the
+        fewer or more uneven the classes' queries are, and none at all unless that step mends
+        12% of the errors on an inner task, thinned to the sizes estimated for the queries.
+    seen_penalty : float or None, default=None
+        Subtracted from the seen classes' scores under `generalized`. None tunes it.
+    """
 
     whiten: PositiveFloat | None = 0.1
-    ridge: PositiveFloat | None = None  # None chooses by leaving out each seen class
-    rounds: NonNegativeInt = 20  # 0 is the inductive form
-    balance: float = Field(0.3, ge=0, le=1)  # 1 forces classes to be of equal size; 0 is free
-    temperature: PositiveFloat | None = None  # ε of the assignment; None tunes it
-    prior_images: PositiveFloat | None = None  # what a prediction is worth; None tunes it
-    seen_penalty: float | None = None
+    ridge: PositiveFloat | None = None
+    rounds: NonNegativeInt = 10
+    balance: float | None = Field(None, ge=0, le=1)
+    temperature: PositiveFloat | None = None
+    prior_images: PositiveFloat | None = None
+    step: float | None = Field(None, ge=0, le=1)
 
     @property
     def transductive(self) -> bool:
@@ -55,63 +102,134 @@ class Transport(Model):
     def check(self, task: Task) -> None:
         attributes(task)
 
+    def unused(self, task: Task) -> dict[str, str]:
+        idle = () if self.rounds else ("balance", "temperature", "prior_images", "step")
+        return super().unused(task) | dict.fromkeys(idle, "there are no rounds of refinement")
+
     def fit(self, task: Task, context: Context) -> Classifier:
-        temperatures = (self.temperature,) if self.temperature else _TEMPERATURES
-        weights = (self.prior_images,) if self.prior_images else _PRIOR_IMAGES
-        is_affordable = len(task.train) * len(task.seen) <= _MOST_PAIRS
-        options = list(product(temperatures, weights))[
-            : None if self.rounds and is_affordable else 1
-        ]
-        chosen, penalty = tune(task, self._solver, options, self.seen_penalty)
-        return penalised(self._solver(task, context.observer)(chosen), task, penalty)
+        return next(self.fit_each([self], task, context))
 
-    def _solver(
-        self, task: Task, observer: Observer | None = None
-    ) -> Callable[[tuple[float, float]], Classifier]:
-        problem = Problem.of(task, self.whiten)
-        unseen = ~problem.is_seen
-        prediction = predict_centres(problem, self.ridge)
-        queries = problem.space(task.pool)
-        watcher = observer or Observer()
-        watcher.inspect(0, {"queries": queries})
+    def fit_each(
+        self, options: Sequence[Self], task: Task, context: Context
+    ) -> Iterator[Classifier]:
+        refinement = _Refinement(self, task)
+        return (refinement.classifier(option.step, context.observer) for option in options)
 
-        def solve(option: tuple[float, float]) -> Classifier:
-            temperature, prior_images = option
-            centres = np.empty((len(unseen), queries.shape[1]), np.float32)
-            centres[unseen] = prediction.centres
-            if problem.is_seen.any():
-                centres[problem.is_seen] = problem.centres
-            chosen = {"ridge": prediction.ridge}
-            crowding = max(1, len(queries) / len(centres) / _USUAL_IMAGES)
-            prior = prior_images * crowding * prediction.precision
-            potential = np.zeros(len(centres), np.float32)
-            watcher.inspect(0, {"centres": centres})
-            for step in range(1, self.rounds + 1):
-                sizes, sums = _assign(queries, centres, potential, temperature, unseen)
-                potential = self._rebalanced(potential, sizes, unseen)
-                evidence = sizes[unseen, None] * unit_rows(sums)
-                system = np.diag(sizes[unseen]) + prior
-                centres[unseen] = unit_rows(
-                    np.linalg.solve(system, evidence + prior @ prediction.centres)
-                )
-                if step == self.rounds or len(queries) * len(centres) <= _MOST_PAIRS:
-                    watcher.inspect(step, {"centres": centres, "proportions": sizes / len(queries)})
-                chosen |= {"temperature": temperature, "prior_images": prior_images}
-            return NearestCentre(problem.space, centres, chosen)
+    def tuning(self, task: Task, context: Context) -> Tuning:
+        """Choose between no refinement and the step that suits these queries.
 
-        return solve
-
-    def _rebalanced(self, potential: Floats, sizes: Floats, unseen: Mask) -> Floats:
-        """One log-domain step of unbalanced Sinkhorn (Chizat et al. 2018).
-
-        Class sizes are estimated, and only drawn towards the mean of their kind, seen or unseen.
+        The inner trial's unseen classes are made as uneven as the queries seem to be.
         """
-        typical = np.where(
-            unseen, sizes[unseen].mean(), sizes[~unseen].sum() / max((~unseen).sum(), 1)
+        is_affordable = len(task.train) * len(task.seen) <= _MOST_PAIRS
+        if not (self.rounds and self.step is None and is_affordable):
+            return Tuning()
+        refinement = _Refinement(self, task)
+        steps = (0.0, _safe_step(refinement.sizes))
+        return Tuning(
+            [self.model_copy(update={"step": step}) for step in steps],
+            margin=_LEAST_GAIN,
+            reshape=lambda trial: _thinned(trial, refinement.sizes),
+            fit=lambda option: refinement.classifier(option.step, context.observer),
         )
-        return (self.balance * (potential + np.log((typical + 0.1) / (sizes + 0.1)))).astype(
-            np.float32
-        )
+
+
+class _Refinement:
+    """A task's predicted centres and its queries on the sphere, ready for the rounds."""
+
+    def __init__(self, model: Transport, task: Task) -> None:
+        problem = Problem.of(task, model.whiten, centred=True)
+        self.model, self.space, self.unseen = model, problem.space, ~problem.is_seen
+        self.prediction = predict_centres(problem, model.ridge)
+        self.queries = problem.space(task.pool)
+        self.predicted = np.empty((len(self.unseen), self.queries.shape[1]), np.float32)
+        self.predicted[self.unseen] = self.prediction.centres
+        if problem.is_seen.any():
+            self.predicted[problem.is_seen] = problem.centres
+        overlap = _mixture_temperature(problem)
+        self.temperature = model.temperature or max(_LEAST_TEMPERATURE, overlap)
+        self.prior_images = model.prior_images or _PRIOR_IMAGES
+        self.balance = _BALANCE if model.balance is None else model.balance
+        # A temperature above the mixture's own flattens the likelihood, so the sizes' log too.
+        self.size_weight = min(1.0, overlap / self.temperature) if model.balance is None else 0.0
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The estimated number of queries of each unseen class."""
+        *_, (_, sizes) = self._rounds()
+        return sizes[self.unseen]
+
+    def classifier(self, step: float | None, observer: Observer) -> NearestCentre:
+        """A `step` of None is the safe one."""
+        centres, chosen = self.predicted.copy(), {"ridge": self.prediction.ridge}
+        observer.inspect(0, {"queries": self.queries})
+        observer.inspect(0, {"centres": centres})
+        if self.model.rounds:
+            chosen |= {"temperature": self.temperature, "prior_images": self.prior_images}
+            chosen["step"] = 0.0
+        for number, (refined, sizes) in enumerate(() if step == 0 else self._rounds(), 1):
+            chosen["step"] = taken = step or _safe_step(sizes[self.unseen])
+            centres[self.unseen] = unit_rows(
+                taken * refined + (1 - taken) * self.prediction.centres
+            )
+            if number == self.model.rounds or len(self.queries) * len(centres) <= _MOST_PAIRS:
+                observer.inspect(number, {"centres": centres, "proportions": sizes / sizes.sum()})
+        return NearestCentre(self.space, centres, chosen)
+
+    def _rounds(self) -> Iterator[tuple[Floats, Floats]]:
+        """After each round: the unseen centres, and every candidate's number of queries."""
+        queries, unseen, centres = self.queries, self.unseen, self.predicted.copy()
+        crowding = max(1, len(queries) / len(centres) / _USUAL_IMAGES)
+        prior = self.prior_images * crowding * self.prediction.precision
+        prior_sums = prior @ self.prediction.centres
+        balancing: Floats = np.zeros(len(centres))
+        potential = np.zeros(len(centres), np.float32)
+        for _ in range(self.model.rounds):
+            sizes, sums = _assign(queries, centres, potential, self.temperature, unseen)
+            balancing = self.balance * (balancing + _shortfall(sizes, unseen))
+            potential[:] = self.size_weight * np.log(sizes + _PSEUDO_QUERIES)
+            potential += (1 - self.size_weight) * balancing
+            evidence = sizes[unseen, None] * unit_rows(sums)
+            system = np.diag(sizes[unseen]) + prior
+            centres[unseen] = refined = unit_rows(np.linalg.solve(system, evidence + prior_sums))
+            yield refined, sizes
+
+
+def _mixture_temperature(problem: Problem) -> float:
+    """The ε at which the shares are a mixture's posterior, from the seen classes' spread.
+
+    A class whose mean has length R has a von Mises–Fisher concentration of about d·R / (1 − R²)
+    (Banerjee et al. 2005). Its inverse is doubled, since unseen centres are only estimates.
+    """
+    squared = max(float((class_means(problem.train, problem.labels) ** 2).sum(axis=1).mean()), 1e-6)
+    return 2 * max(1 - squared, 0) / (problem.train.shape[1] * squared**0.5)
+
+
+def _shortfall(sizes: Floats, unseen: Mask) -> Floats:
+    """The log of how much smaller each class is than the mean of its kind, seen or unseen."""
+    typical = np.where(unseen, sizes[unseen].mean(), sizes[~unseen].sum() / max((~unseen).sum(), 1))
+    return np.log((typical + 0.1) / (sizes + 0.1))
+
+
+def _safe_step(sizes: Floats) -> float:
+    """Near 1 for many, large and even classes, over which refinement's mistakes average out.
+
+    Scarcity is proportional to the sampling variance of accuracy averaged over classes.
+    """
+    unevenness = sizes.var() / (sizes.mean() ** 2 or 1) / len(sizes)
+    scarcity = (1 / (sizes + 1)).mean() / len(sizes)
+    return float(1 / (1 + _UNEVENNESS_COST * unevenness + _SCARCITY_COST * scarcity))
+
+
+def _thinned(trial: Trial, sizes: Floats) -> Trial:
+    """The trial with its unseen classes cut to the proportions of `sizes`, down to 2 queries."""
+    classes = np.unique(trial.truth[~trial.is_seen])
+    shares = np.quantile(sizes, np.linspace(0, 1, len(classes))) / (sizes.max() or 1)
+    kept = np.ones(len(trial.truth), bool)
+    for label, share in zip(classes, np.random.default_rng(0).permutation(shares), strict=True):
+        rows = np.flatnonzero(trial.truth == label)
+        kept[rows[max(2, round(share * len(rows))) :]] = False
+    task = replace(trial.task, queries=take(trial.task.queries, kept))
+    return Trial(task, trial.ids[kept], trial.truth[kept])
 
 
 def predict_centres(problem: Problem, ridge: float | None) -> Prediction:

@@ -44,12 +44,12 @@ class Posterior:
 
 @dataclass(frozen=True)
 class Judge:
-    weights: dict[str, Floats]  # of the questions that could be tuned
+    weights: dict[str, dict[str, float]]  # of the questions that could be tuned
     furthest: float  # from the library that a tuning query was; no family or order is told beyond
 
     def __call__(self, evidence: Evidence, units: Units, novel_share: float) -> Posterior:
         def ask(name: str, question: Question) -> Floats:
-            weights = self.weights.get(name, question.prior)
+            weights = question.weights(self.weights.get(name))
             return choice.probabilities(question.features, question.allowed, weights)
 
         even = _deliberate(evidence, units, ask)
@@ -69,7 +69,7 @@ def tune_judge(episodes: Episodes | None, units: Units) -> Judge:
     if episodes is None:
         return Judge({}, 1.0)
     evidence, kind, truth = episodes.evidence, episodes.kind, episodes.unit
-    weights: dict[str, Floats] = {}
+    weights: dict[str, dict[str, float]] = {}
     likeliest = np.empty(len(kind), int)
 
     def cases(name: str) -> tuple[Mask, Floats]:
@@ -96,15 +96,16 @@ def tune_judge(episodes: Episodes | None, units: Units) -> Judge:
             # Episodes of one unit are far from independent.
             worth = min(1, 3 * len(np.unique(truth[rows])) / rows.sum())
             importance = importance[rows] * worth / importance[rows].mean()
-            weights[name] = choice.fit(
+            fitted = choice.fit(
                 question.features[rows],
                 question.allowed[rows],
                 chosen[rows],
                 importance,
-                question.prior,
+                question.weights(),
             )
+            weights[name] = dict(zip(question.prior, fitted.tolist(), strict=True))
         p = choice.probabilities(
-            question.features, question.allowed, weights.get(name, question.prior)
+            question.features, question.allowed, question.weights(weights.get(name))
         )
         if name == "group":
             likeliest[:] = evidence.group[np.arange(len(p)), p.argmax(axis=1)]

@@ -7,13 +7,13 @@ from pydantic import Field
 
 from zslab.data.dataset import Views
 from zslab.data.library import Library
-from zslab.data.task import Task
+from zslab.data.task import Task, view
 from zslab.embed.barcodes.alignment import Window
 from zslab.embed.barcodes.sites import Sites
 from zslab.embed.barcodes.window import find_window
 from zslab.embed.base import Features, ViewEmbedder
 from zslab.models.base import Classifier, Model
-from zslab.models.bayesian.prior import Prior
+from zslab.models.bayesian.prior import LibraryPrior
 from zslab.models.hybrid.episodes import Episodes, rehearse
 from zslab.models.hybrid.judge import NOVEL_SHARE, Judge, Posterior, tune_judge
 from zslab.models.hybrid.reference import Evidence, Reference, build_reference
@@ -37,34 +37,44 @@ class Fitted:
         return evidence, self.judge(evidence, self.units, novel_share)
 
 
-class Hybrid(Prior, Model):
-    """The settings that it shares with BZSL are those of the BZSL inside it."""
+class Hybrid(Model, LibraryPrior):
+    """The model behind `zslab identify`: nearest references and BZSL, calibrated on the library.
+
+    Parameters
+    ----------
+    kappa0, kappa1, m, s, shrinkage
+        Those of the BZSL inside it: see `zslab.BZSL`.
+    embedder : ViewEmbedder or None
+        What that BZSL is fitted on. None is aligned sites or the features, with PCA.
+    novel_share : float
+        The share of the queries that are expected to be of species that the library lacks.
+    """
 
     embedded = False
-    lightning = None
 
-    kappa1: float = Field(1.0, gt=0)
-    m: float | str = "5d"
-    s: float = Field(1.0, gt=0)
-    shrinkage: float = Field(1.0, ge=0)
-    embedder: ViewEmbedder | None = None  # for BZSL; None is `sites` or `features`, with PCA
+    embedder: ViewEmbedder | None = None
     novel_share: float = Field(NOVEL_SHARE, gt=0, lt=1)
 
     def check(self, task: Task) -> None:
         if not len(task.genera):
             raise UserError("model=hybrid needs protocol=open_set.")
         self.degrees((self.embedder and self.embedder.pca) or _FEATURE_COMPONENTS)
-        if not {"barcodes", "features"} & set(task.queries):
-            raise UserError(
-                "model=hybrid reads barcodes or features, and this dataset has neither."
-            )
+        [name] = self.reads(task)
+        if name == "images" or not (self.embedder or name in task.queries):
+            raise UserError("model=hybrid reads barcodes or features.")
+        view(task.queries, name)
+
+    def reads(self, task: Task) -> tuple[str, ...]:
+        usual = "barcodes" if "barcodes" in task.queries else "features"
+        return (self.embedder.view if self.embedder else usual,)
 
     def fit(self, task: Task, context: Context) -> Classifier:
-        views = task.train.views
-        window = find_window(views["barcodes"]) if "barcodes" in views else None
-        fitted, _ = self.fit_items(_items(views, window), Library.of(task.train).taxa, context)
+        [name] = self.reads(task)
+        rows = task.train.views[name]
+        window = find_window(rows) if name == "barcodes" else None
+        fitted, _ = self.fit_items(_items(rows, window), Library.of(task.train).taxa, context)
         return HybridClassifier(
-            fitted, window, task.candidates, len(task.classes), self.novel_share
+            fitted, name, window, task.candidates, len(task.classes), self.novel_share
         )
 
     def fit_items(
@@ -72,8 +82,8 @@ class Hybrid(Prior, Model):
     ) -> tuple[Fitted, Episodes | None]:
         """Items are aligned sites (uint8) or vectors; `taxa` is a `Library`'s."""
         is_sites = items.dtype == np.uint8
-        usual = Sites(pca=_SITE_COMPONENTS) if is_sites else Features(pca=_FEATURE_COMPONENTS)
-        embedder = self.embedder or usual
+        features = Features(standardise=True, pca=_FEATURE_COMPONENTS)
+        embedder = self.embedder or (Sites(pca=_SITE_COMPONENTS) if is_sites else features)
         units, unit = find_units(items, taxa, is_sites)
 
         def build(rows: Indices) -> Reference:
@@ -92,13 +102,14 @@ class HybridClassifier(Classifier):
     """Scores are probabilities, scaled so that the highest is the verdict that `identify` gives."""
 
     fitted: Fitted
+    view: str
     window: Window | None
     candidates: Indices
     classes: int
     novel_share: float
 
     def scores(self, queries: Views) -> Floats:
-        evidence, p = self.fitted.weigh(_items(queries, self.window), self.novel_share)
+        evidence, p = self.fitted.weigh(_items(queries[self.view], self.window), self.novel_share)
         scores = np.zeros((len(p.known), len(self.candidates)), np.float32)
         known = p.case_for_known(evidence)
         species = self.fitted.units.taxa[evidence.unit, 0]
@@ -113,5 +124,7 @@ class HybridClassifier(Classifier):
         return scores
 
 
-def _items(views: Views, window: Window | None) -> Array:
-    return window.align(views["barcodes"]).sites if window else views["features"]
+def _items(rows: Array, window: Window | None) -> Array:
+    if window:
+        return window.align(rows).sites
+    return rows if rows.dtype.kind == "f" else rows.astype(np.float32)

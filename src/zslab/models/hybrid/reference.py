@@ -1,18 +1,15 @@
 """A library made ready for queries, and the evidence that it gives on each."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
 
 from zslab.data.dataset import Classes, Dataset
-from zslab.embed.barcodes.bases import MISSING
-from zslab.embed.barcodes.cnn import CnnEncoder
+from zslab.embed.barcodes.base import BarcodeEmbedder, Spelling
+from zslab.embed.barcodes.bases import MISSING, as_reads
 from zslab.embed.barcodes.identity import compare_pairs, pack
-from zslab.embed.barcodes.kmer import KmerEncoder
-from zslab.embed.barcodes.sites import SiteEncoder
 from zslab.embed.base import Embedding, ViewEmbedder
-from zslab.embed.pca import Projection
 from zslab.models.bayesian.prior import Prior
 from zslab.models.bayesian.scorer import Scorer
 from zslab.models.bayesian.shortlist import Shortlist
@@ -84,9 +81,7 @@ class Reference:
     spread: Floats  # per unit
     index: Index | VectorIndex
     substitution: Substitution | None
-    encoder: SiteEncoder | KmerEncoder | CnnEncoder | None
-    unit: bool
-    projection: Projection | None
+    embedding: Embedding
     statistics: Statistics
     prior: dict[str, float | str]
 
@@ -100,7 +95,7 @@ class Reference:
         )
 
     def _block(self, items: Array) -> Evidence:
-        vectors = Embedding(self.encoder or np.asarray, self.projection, self.unit)(items)
+        vectors = self.embedding(items)
         hits = self.index.search(items if self.substitution else vectors)
         found, query = hits.unit >= 0, np.arange(len(items))[:, None]
 
@@ -191,8 +186,12 @@ def build_reference(
     common = np.concatenate(
         [own[np.argsort(-copies[own], kind="stable")[:most]] for own in members]
     )
-    train = Dataset(rows[common], labels[common], Classes(units), {embedder.view: items[common]})
+    takes_text = is_sites and not isinstance(embedder, BarcodeEmbedder)
+    view = as_reads(items[common]) if takes_text else items[common]
+    train = Dataset(rows[common], labels[common], Classes(units), {embedder.view: view})
     embedding, kept, vectors = embedder.fit(train, context)
+    if takes_text:
+        embedding = replace(embedding, encoder=Spelling(embedding.encoder))
     statistics = summarise(vectors, train.labels[kept], rows_by_label(group, 0), shrinkage)
 
     index = Index.of(items, labels) if is_sites else VectorIndex.of(embedding(items), labels)
@@ -207,9 +206,7 @@ def build_reference(
         _spread(items, members, copies) if is_sites else np.full(len(units), USUAL_SPREAD),
         index,
         Substitution.of(items, labels, group) if is_sites else None,
-        embedding.encoder if is_sites else None,  # type: ignore[arg-type]
-        embedding.unit,
-        embedding.projection,
+        embedding,
         statistics,
         {name: getattr(prior, name) for name in Prior.model_fields},
     )

@@ -1,0 +1,368 @@
+"""The attribute models as estimators in scikit-learn's conventions.
+
+Each has the settings and the defaults of its config, and does what a job does: the same
+preprocessing, seeding, tuning on an inner task, and penalty on seen classes.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from zslab.data.dataset import Classes, Dataset
+from zslab.data.formats.arrays import as_vectors
+from zslab.data.labels import as_labels
+from zslab.data.protocols import Conventional, Generalized
+from zslab.data.task import Task
+from zslab.embed.base import Features
+from zslab.models.base import Model
+from zslab.models.bayesian.model import Bayesian
+from zslab.models.bayesian.prior import LibraryPrior
+from zslab.models.centres import ridge, transport
+from zslab.models.centres.structure import Chamfer, Matching, Structure, Wasserstein
+from zslab.models.tuning import fit_model
+from zslab.runtime.arrays import Array, Floats, Indices, texts
+from zslab.runtime.context import Context
+from zslab.runtime.errors import UserError, first_few
+from zslab.runtime.gradients import no_gradients
+from zslab.training.centres import CentreModel
+from zslab.training.options import default_threads
+
+_FLOATS = [np.float64, np.float32]
+_PRIOR = LibraryPrior()
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class AttributeEstimator(ClassifierMixin, BaseEstimator):
+    """What the estimators of attribute models share.
+
+    Parameters
+    ----------
+    pca : int or None
+        Keep at most this many principal components of the standardised training rows.
+    random_state : int
+        The seed of training, clustering and the inner task.
+    device : str
+        "cpu", or a CUDA device such as "cuda:0".
+
+    Attributes
+    ----------
+    classes_ : array of shape (candidates,)
+        The candidates' labels, sorted, in the order of the columns of `decision_function`.
+    learnt_ : dict
+        What fitting chose, such as the number of steps or the penalty on seen classes.
+    """
+
+    _settings: ClassVar[type[Model]]
+    _normalises: ClassVar[bool] = False
+
+    pca: int | None = None
+    random_state: int = 0
+    device: str = "cpu"
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        attributes: Any = None,
+        candidates: ArrayLike | None = None,
+        queries: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to rows of the seen classes.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+        y : array of shape (rows,)
+            Each row's class.
+        attributes : array, mapping or DataFrame
+            A vector for each class. Classes are an array's row numbers, a mapping's keys, or a
+            DataFrame's index.
+        candidates : array of shape (candidates,), optional
+            The classes that may be predicted. By default they are those that are not in `y`. With
+            seen classes among them, a penalty on those is tuned, as under `generalized`.
+        queries : array of shape (queries, features), optional
+            Unlabelled rows of the candidates. A transductive model needs them.
+        """
+        model = self.model_settings()
+        X, y = validate_data(self, X, y if y is None else as_labels(y, "y"), dtype=_FLOATS)
+        check_classification_targets(y)
+        if queries is None and model.transductive:
+            raise UserError(f"{type(self).__name__} is transductive: pass queries= to fit.")
+        pool = (
+            X[:1] if queries is None else validate_data(self, queries, reset=False, dtype=_FLOATS)
+        )
+        labels, vectors = _labelled_attributes(attributes)
+        seen = _positions(y, labels, "y")
+        wanted = np.setdiff1d(np.arange(len(labels)), seen)
+        if candidates is not None:
+            wanted = np.unique(
+                _positions(as_labels(candidates, "candidates"), labels, "candidates")
+            )
+        if np.isin(wanted, seen).all():
+            raise UserError("Every candidate is in y. Give the attributes of an unseen class too.")
+
+        seed, is_generalized = self.random_state, np.isin(wanted, seen).any()
+        classes = Classes(texts(labels), attributes=vectors)
+        train = Dataset(np.arange(len(X)), seen, classes, {"features": X})
+        scored = np.union1d(wanted, seen) if is_generalized else wanted
+        protocol = (Generalized if is_generalized else Conventional).checked({"seed": seed})
+        task = Task(train, {"features": pool}, scored, protocol)
+        model.check(task)
+        context = Context(seed, self.device, threads=default_threads())
+        self._transform, task = self.embedder_settings().fit_transform(task, context)
+        self._classifier = fit_model(model, task, context)
+        self._columns = np.searchsorted(scored, wanted)
+        self.classes_, self.learnt_ = labels[wanted], self._classifier.learnt()
+        return self
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """(rows, candidates): the scores. For two candidates, the second's less the first's."""
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The candidate of highest score, for each row."""
+        scores = self._scores(X)
+        return self.classes_[scores.argmax(axis=1)]
+
+    def model_settings(self) -> Model:
+        """The model as a config would give it."""
+        own = {field.name for field in fields(self)} - {f.name for f in fields(AttributeEstimator)}
+        return self._settings.checked(self._arranged({name: getattr(self, name) for name in own}))
+
+    def embedder_settings(self) -> Features:
+        """The preprocessing as a config would give it."""
+        return Features.checked({"standardise": True, "unit": self._normalises, "pca": self.pca})
+
+    def _arranged(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """The flat parameters as the model's settings, some of which are nested."""
+        return parameters
+
+    @no_gradients()
+    def _scores(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        rows = validate_data(self, X, reset=False, dtype=_FLOATS)
+        return self._classifier.scores(self._transform({"features": rows}))[:, self._columns]
+
+
+@dataclass(eq=False, repr=False)
+class Estimator(AttributeEstimator):
+    """Any attribute model of your own, as an estimator.
+
+    Parameters
+    ----------
+    model : zslab.models.base.Model
+        Its settings, such as those of a `zslab.LightningModel`.
+
+    The other parameters are those of `AttributeEstimator`.
+    """
+
+    model: Model
+
+    def model_settings(self) -> Model:
+        return self.model
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Ridge(AttributeEstimator):
+    """Ridge regression between features and attributes (`model=ridge`).
+
+    The parameters are those of `zslab.models.centres.ridge.Ridge` and of `AttributeEstimator`.
+
+    Examples
+    --------
+    >>> attributes = {"horse": [1, 0], "tiger": [0, 1], "snake": [0, 0], "zebra": [1, 1]}
+    >>> X, y = [[5, 0], [0, 5], [0, 0]], ["horse", "tiger", "snake"]
+    >>> Ridge().fit(X, y, attributes, candidates=["snake", "zebra"]).predict([[5, 5]])
+    array(['zebra'], dtype=object)
+    """
+
+    _settings = ridge.Ridge
+
+    direction: str = "to_visual"
+    strength: float | None = None
+    whiten: float | None = None
+    centred: bool = True
+    seen_penalty: float | None = None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Transport(AttributeEstimator):
+    """Centres predicted from attributes, and refined on the queries (`model=transport`).
+
+    It is transductive, unless `rounds=0`. The parameters are those of
+    `zslab.models.centres.transport.Transport` and of `AttributeEstimator`.
+
+    Examples
+    --------
+    >>> random = np.random.default_rng(0)
+    >>> A, y = random.normal(size=(30, 5)), np.arange(30).repeat(20)
+    >>> X = (A @ random.normal(size=(5, 16)))[y] + random.normal(0, 0.3, (600, 16))
+    >>> seen = y < 25
+    >>> model = Transport().fit(X[seen], y[seen], attributes=A, queries=X[~seen])
+    >>> model.classes_
+    array([25, 26, 27, 28, 29])
+    >>> model.score(X[~seen], y[~seen]) > 0.9
+    True
+    """
+
+    _settings = transport.Transport
+    _normalises = True
+
+    pca: int | None = 1000
+    whiten: float | None = 0.1
+    ridge: float | None = None
+    rounds: int = 10
+    balance: float | None = None
+    temperature: float | None = None
+    prior_images: float | None = None
+    step: float | None = None
+    seen_penalty: float | None = None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class AttributeBZSL(AttributeEstimator):
+    """BZSL with each unseen class's surrogate made of its nearest seen classes (`model=bzsl`).
+
+    The parameters are those of `zslab.models.bayesian.model.Bayesian` and of `AttributeEstimator`.
+    """
+
+    _settings = Bayesian
+
+    pca: int | None = Bayesian.usual_pca
+    kappa0: float = _PRIOR.kappa0
+    kappa1: float = _PRIOR.kappa1
+    m: float | str = _PRIOR.m
+    s: float = _PRIOR.s
+    shrinkage: float = _PRIOR.shrinkage
+    neighbours: int = 3
+    precision: str = "auto"
+    seen_penalty: float | None = None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class VCL(AttributeEstimator):
+    """Visual centre learning: a network from attributes to class centres (`model=vcl`).
+
+    The objective and the parameters are those of `zslab.training.centres.CentreModel` and of
+    `AttributeEstimator`.
+
+    Examples
+    --------
+    >>> random = np.random.default_rng(0)
+    >>> A, y = random.normal(size=(30, 5)), np.arange(30).repeat(20)
+    >>> X = (A @ random.normal(size=(5, 16)))[y] + random.normal(0, 0.3, (600, 16))
+    >>> VCL(steps=50).fit(X[y < 25], y[y < 25], attributes=A).score(X[y >= 25], y[y >= 25]) > 0.8
+    True
+    """
+
+    _settings = CentreModel
+
+    whiten: float | None = None
+    centred: bool = True
+    noise: float = 0.8
+    hidden: int = 512
+    rectified: bool = False
+    learning_rate: float = 1e-3
+    weight_decay: float = 1e-4
+    decay_from: int | None = None
+    steps: int | None = None
+    most_steps: int = 2000
+    patience: int = 200
+    seen_penalty: float | None = None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class DEM(VCL):
+    """`VCL`'s network, regressed on `image_batch` training rows a step (`model=dem`)."""
+
+    image_batch: int = 100
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _WithStructure(VCL):
+    _structure: ClassVar[type[Structure]]
+
+    beta: float | None = None
+    clustering: str = "kmeans"
+    starts: int = 10
+    components: int | None = 128
+    filter: float | None = None
+
+    def _arranged(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        clustering = {name: parameters.pop(name) for name in ("starts", "components")}
+        structure = {name: parameters.pop(name) for name in self._structure.model_fields}
+        return parameters | {
+            "clustering": {"method": self.clustering, **clustering},
+            "structure": self._structure.checked(structure),
+        }
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class CDVSc(_WithStructure):
+    """`VCL` with the Chamfer distance to the queries' clusters (`model=cdvsc`). It is transductive.
+
+    `clustering`, `starts` and `components` are the `method` and the other settings of
+    `zslab.models.centres.clustering.Clustering`.
+    """
+
+    _structure = Chamfer
+
+    betas: tuple[float, ...] = (0.001, 0.0001)
+    clustering: str = "auto"
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class BMVSc(_WithStructure):
+    """As `CDVSc`, with a one-to-one matching to the queries' clusters (`model=bmvsc`)."""
+
+    _structure = Matching
+
+    beta: float = 0.0005
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class WDVSc(_WithStructure):
+    """As `CDVSc`, with the entropic transport cost to the queries' clusters (`model=wdvsc`).
+
+    `epsilon` and `iterations` are those of `zslab.models.centres.structure.Wasserstein`.
+    """
+
+    _structure = Wasserstein
+
+    betas: tuple[float, ...] = (0.04, 0.004)
+    epsilon: float = 0.1
+    iterations: int = 1000
+
+
+def _labelled_attributes(attributes: Any) -> tuple[Array, Floats]:
+    """The classes' labels, sorted, and the vector of each."""
+    if attributes is None:
+        raise UserError("Pass attributes= to fit: an array, a mapping or a DataFrame of vectors.")
+    if isinstance(attributes, Mapping):
+        labels, attributes = list(attributes), list(attributes.values())
+    else:
+        labels = list(
+            attributes.index if hasattr(attributes, "columns") else range(len(attributes))
+        )
+    vectors = as_vectors(np.asarray(attributes), "attributes", labels)
+    unique, rows = np.unique(as_labels(labels, "attributes"), return_index=True)
+    if len(unique) < len(labels):
+        raise UserError("attributes has two rows for one class. Keep one.")
+    return unique, vectors[rows]
+
+
+def _positions(values: Array, labels: Array, name: str) -> Indices:
+    position = {label: index for index, label in enumerate(labels.tolist())}
+    if unknown := dict.fromkeys(value for value in values.tolist() if value not in position):
+        raise UserError(
+            f"{name} has classes that attributes lacks: {first_few(map(repr, unknown))}. "
+            "Classes are an array's row numbers, a mapping's keys, or a DataFrame's index."
+        )
+    return np.array([position[value] for value in values.tolist()], int)

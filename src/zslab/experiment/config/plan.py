@@ -1,0 +1,213 @@
+"""From overrides to checked jobs. This plays the part of Hydra's basic sweeper."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from omegaconf import DictConfig, OmegaConf
+
+from zslab.experiment.config.hydra_api import (
+    Hydra,
+    explained,
+    make_current,
+    number_job,
+    parse,
+    quoted,
+    run_mode,
+)
+from zslab.experiment.config.overrides import (
+    bare,
+    keys_set_by,
+    normalised,
+    sets_a_scalar,
+    without_nulls,
+)
+from zslab.experiment.config.schema import JobConfig, job_config
+from zslab.runtime.errors import UserError
+from zslab.runtime.secrets import conceal
+
+_GROUPS = ("dataset", "protocol", "embedder", "side", "model", "experiment", "debug")
+# The parts of Hydra's own config that zslab does not act on: their usual value, and the reason.
+_FIXED: dict[str, tuple[object, str]] = {
+    "runtime.choices.hydra/sweeper": ("basic", "zslab sweeps and picks the winners itself"),
+    "sweeper.max_batch_size": (None, "limit the launcher instead, as with hydra.launcher.n_jobs"),
+    "job.chdir": (None, "jobs run in the current folder; hydra.run.dir names where results go"),
+    "job.env_set": ({}, "set the variables in your shell, from which workers inherit them"),
+    "job.env_copy": ([], "workers inherit the whole environment"),
+    "callbacks": ({}, "use zslab.run from Python, or callbacks=… for Lightning's"),
+    "output_subdir": (None, "each job's config is saved in .hydra/"),
+    "verbose": (False, "zslab does not use Python's logging"),
+    "runtime.choices.hydra/job_logging": ("none", "zslab does not use Python's logging"),
+    "runtime.choices.hydra/hydra_logging": ("none", "zslab does not use Python's logging"),
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    number: int
+    config: JobConfig
+    resolved: dict[str, Any]  # the same, as plain values
+    choices: dict[str, str]  # the option of each config group
+    overrides: list[str]
+    varied: dict[str, str]  # the overrides that the sweep varies
+    folder: Path
+    stage: str  # "val" or "test"
+
+    @property
+    def label(self) -> str:
+        """What tells the job's run from the others of its command."""
+        return f"{self.stage} {self.number}"
+
+    @property
+    def method(self) -> str:
+        """The experiment, or else the model. It is both if the command names both."""
+        model, experiment = self.choices.get("model", "model"), self.choices.get("experiment")
+        if "model._target_" in self.varied:
+            model = type(self.config.model).__name__
+        elif not any(line.startswith("model=") for line in self.overrides):
+            return experiment or model
+        return f"{model} ({experiment})" if experiment else model
+
+
+@dataclass(frozen=True)
+class Plan:
+    jobs: list[Job]
+    folder: Path
+    is_sweep: bool
+    config: DictConfig  # of the command as a whole
+    hydra: Hydra
+
+    def as_winner(self, job: Job) -> Job:
+        """The job as it is refitted and tested, if it wins."""
+        return replace(job, stage="test", folder=self.folder / "winners" / str(job.number))
+
+    @property
+    def launcher(self) -> str:
+        return self.config.hydra.runtime.choices["hydra/launcher"]
+
+
+def plan(arguments: Sequence[str], multirun: bool = False, config_dir: Path | None = None) -> Plan:
+    """Compose and check every job. No data is read, and nothing is run or written."""
+    hydra = Hydra(config_dir)
+    with explained():
+        lines = [normalised(conceal(argument), hydra) for argument in arguments]
+        _refuse_other_sweepers(lines)
+        config = hydra.compose_command(without_nulls(lines))
+        make_current(config)
+        if uri := OmegaConf.select(config, "tracking.uri"):
+            config.tracking.uri = conceal(str(uri))
+        is_sweep = multirun or run_mode(config) == "MULTIRUN"
+        _refuse_ignored_hydra_settings(config, is_sweep)
+        grid = _grid(config, hydra, is_sweep)
+        folder = _normal(config.hydra.sweep.dir if is_sweep else config.hydra.run.dir)
+        jobs = list(_jobs(grid, config, hydra, folder, is_sweep))
+    if len({job.folder for job in jobs}) < len(jobs):
+        raise UserError("hydra.sweep.subdir gives two jobs one folder. Put ${hydra.job.num} in it.")
+    if is_sweep and not all(folder in job.folder.parents for job in jobs):
+        raise UserError("hydra.sweep.subdir must be a relative path. Set hydra.sweep.dir instead.")
+    if len({(job.config.tracking.uri, job.config.tracking.experiment) for job in jobs}) > 1:
+        raise UserError(
+            "A sweep is logged to one place: give one tracking.uri and one tracking.experiment."
+        )
+    return Plan(jobs, folder, is_sweep, config, hydra)
+
+
+def _refuse_other_sweepers(lines: Sequence[str]) -> None:
+    """Hydra would first say that the plugin is missing, and installing it would not help."""
+    for line in lines:
+        if line.startswith("hydra/sweeper=") and line != "hydra/sweeper=basic":
+            raise UserError(
+                f"{line} is not supported: {_FIXED['runtime.choices.hydra/sweeper'][1]}."
+            )
+
+
+def _refuse_ignored_hydra_settings(config: DictConfig, is_sweep: bool) -> None:
+    for key, (usual, reason) in _FIXED.items():
+        if (value := OmegaConf.select(config.hydra, key)) and value != usual:
+            name = key.removeprefix("runtime.choices.") if "/" in key else f"hydra.{key}"
+            raise UserError(f"{name} is not supported: {reason}.")
+    given = {parse(line).key_or_group for line in config.hydra.overrides.hydra}
+    own, other = ("sweep", "run") if is_sweep else ("run", "sweep")
+    if f"hydra.{other}.dir" in given and f"hydra.{own}.dir" not in given:
+        kind = "A sweep's" if is_sweep else "Without -m, the"
+        raise UserError(f"{kind} folder is set by hydra.{own}.dir, and not by hydra.{other}.dir.")
+    if is_sweep and run_mode(config) == "RUN":
+        raise UserError("-m and hydra.mode=RUN contradict each other. Leave one out.")
+    if not is_sweep and config.hydra.runtime.choices["hydra/launcher"] != "basic":
+        raise UserError("hydra/launcher applies only to a sweep. Add -m, or leave it out.")
+    if not is_sweep and "hydra.sweep.subdir" in given:
+        raise UserError("hydra.sweep.subdir applies only to a sweep. Add -m, or leave it out.")
+
+
+def _grid(config: DictConfig, hydra: Hydra, is_sweep: bool) -> list[list[str]]:
+    """Each job's overrides. The command line's win over those of a ready sweep."""
+    typed = list(config.hydra.overrides.task)
+    taken = {key for line in typed for key in keys_set_by(line) if key != parse(line).key_or_group}
+    params = config.hydra.sweeper.params or {}
+    ready = [normalised(f"{key}={value}", hydra) for key, value in params.items()]
+    lines = [*(line for line in ready if parse(line).key_or_group not in taken), *typed]
+    swept = [bare(line) for line in lines if parse(line).is_sweep_override()]
+    if swept and not is_sweep:
+        key, _, value = swept[0].partition("=")
+        one = f'If it is one value with a comma in it, quote it: "{key}={quoted(value)}".'
+        hint = f" {one}" * ("'" not in value and bool(set(value) & set("./ ") - set("()")))
+        raise UserError(f"{swept[0]} is a sweep: use `zslab run -m`.{hint}")
+    if any(line.startswith("sweep=") for line in swept):
+        raise UserError("Give one sweep= at a time.")
+    if not (grid := hydra.grid(lines)):
+        raise UserError("A swept range is empty, so there are no jobs.")
+    return grid
+
+
+def _jobs(
+    grid: list[list[str]], command: DictConfig, hydra: Hydra, folder: Path, is_sweep: bool
+) -> Iterator[Job]:
+    """Composing takes a tenth of a second, so jobs that differ only in values share one."""
+    compose = cache(lambda structure: hydra.compose_job(command, without_nulls(structure)))
+    columns = [len(set(column)) > 1 for column in zip(*grid, strict=True)]
+    for number, lines in enumerate(grid):
+        # Values are set last, so one that a later dict or deletion undoes must be composed.
+        last = max((i for i, line in enumerate(lines) if _undoes_values(line)), default=-1)
+        scalars = [line for line in lines[last + 1 :] if sets_a_scalar(line)]
+        composed = compose(tuple(line for line in lines if line not in scalars))
+        for override in map(parse, scalars):
+            OmegaConf.update(composed, override.key_or_group, override.value(), force_add=True)
+        number_job(composed, number, [bare(line) for line in lines])
+        own_folder = _normal(folder / str(composed.hydra.sweep.subdir)) if is_sweep else folder
+        composed.hydra.runtime.output_dir = str(own_folder)
+        resolved = {str(key): _plain(composed[key]) for key in composed if key != "hydra"}
+        if isinstance(tracking := resolved.get("tracking"), dict) and tracking.get("uri"):
+            tracking["uri"] = conceal(str(tracking["uri"]))
+        chosen = dict(composed.hydra.runtime.choices)
+        for group in ("side", "callbacks"):
+            if f"{group}=null" in lines:  # An experiment may have chosen one.
+                resolved.pop(group, None)
+                chosen.pop(group, None)
+        varied = [bare(line) for line, varies in zip(lines, columns, strict=True) if varies]
+        yield Job(
+            number,
+            job_config(resolved),
+            resolved,
+            {group: chosen[group] for group in _GROUPS if chosen.get(group)},
+            lines,
+            dict(line.split("=", 1) for line in varied),
+            own_folder,
+            "val" if is_sweep else "test",
+        )
+
+
+def _undoes_values(line: str) -> bool:
+    return parse(line).is_delete() or isinstance(parse(line).value(), dict)
+
+
+def _normal(path: str | Path) -> Path:
+    return Path(os.path.normpath(Path(path).expanduser().absolute()))
+
+
+def _plain(node: Any) -> Any:
+    if OmegaConf.is_config(node):
+        return OmegaConf.to_container(node, resolve=True, throw_on_missing=True)
+    return node

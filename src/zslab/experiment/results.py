@@ -1,0 +1,131 @@
+"""A job's result, and the files of its folder. metrics.json comes last, and marks a whole one."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import yaml
+
+from zslab.data.task import Trial
+from zslab.evaluate.accuracy import per_class
+from zslab.evaluate.ranking import Ranking
+from zslab.experiment.config.overrides import bare
+from zslab.experiment.config.plan import Job
+from zslab.experiment.tracking.monitor import Monitor
+from zslab.runtime.arrays import Array, Indices
+from zslab.runtime.folder import Folder
+from zslab.runtime.locations import CONFIG, SERIES
+
+METRICS = "metrics.json"
+DETAILS = "details.json"
+OVERRIDES = ".hydra/overrides.yaml"
+ERROR = "error.txt"
+PREDICTIONS = "predictions.tsv"
+PER_CLASS = "per_class.tsv"
+CONFUSIONS = "confusions.tsv"
+CURVES = "curves.tsv"
+SEEN_UNSEEN = "seen_unseen.tsv"
+SCORES = "scores.npz"
+SNAPSHOT = "snapshot.npz"
+
+HEADERS = {
+    PREDICTIONS: ("id", "truth", "predicted"),
+    PER_CLASS: ("class", "kind", "queries", "accuracy"),
+    CONFUSIONS: ("truth", "predicted", "queries"),
+    CURVES: ("name", "value", "step"),
+    SEEN_UNSEEN: ("penalty", "seen", "unseen"),
+}
+
+_WORST_CONFUSIONS = 50
+
+
+@dataclass(frozen=True)
+class Result:
+    job: Job
+    metrics: dict[str, float] = field(default_factory=dict)
+    error: str | None = None
+
+
+def expected_files(job: Job) -> list[str]:
+    """The files that a job may write, which must not be the user's."""
+    names = [CONFIG, OVERRIDES, METRICS, DETAILS, ERROR]
+    names += [CURVES] * (job.config.trains or job.config.transductive)
+    if job.stage == "test":
+        names += [PREDICTIONS, PER_CLASS, CONFUSIONS, SEEN_UNSEEN, SNAPSHOT]
+        names += [SCORES] * job.config.export_scores
+    return names
+
+
+def begin(job: Job) -> None:
+    """Clear an earlier attempt's files, so that none passes for this one's, and save the config."""
+    folder = Folder(job.folder)
+    folder.clear(keep=[SERIES])
+    folder.write_text(CONFIG, yaml.safe_dump(job.resolved, sort_keys=False))
+    folder.write_text(OVERRIDES, yaml.safe_dump([bare(line) for line in job.overrides]))
+
+
+def finish(result: Result, details: Mapping[str, Any]) -> None:
+    folder = Folder(result.job.folder)
+    folder.write_json(DETAILS, details)
+    write_metrics(folder, result.metrics, result.job.config.dataset.simulated)
+
+
+def write_metrics(folder: Folder, metrics: Mapping[str, float], simulated: bool) -> None:
+    folder.write_json(METRICS, {**metrics, "simulated": True} if simulated else metrics)
+
+
+def read_json(folder: Folder, name: str) -> dict[str, Any]:
+    """A JSON file that zslab wrote, or nothing if it is absent or is not as it was written."""
+    return json.loads((folder.path / name).read_bytes()) if folder.owns(name) else {}
+
+
+def finished_result(job: Job) -> Result | None:
+    """The result in the job's folder, if an earlier attempt at its command left it whole."""
+    folder = Folder(job.folder)
+    metrics, details = read_json(folder, METRICS), read_json(folder, DETAILS)
+    if not (metrics and details.get("job") == str(job.number) and folder.is_whole()):
+        return None
+    return Result(job, {name: value for name, value in metrics.items() if name != "simulated"})
+
+
+def write_tables(
+    job: Job, trial: Trial, predicted: Indices, ranking: Ranking | None, monitor: Monitor
+) -> None:
+    """Write the training curves, and for a tested job its predictions and their summaries."""
+    folder, names = Folder(job.folder), trial.task.classes.answer_names()
+    tables: dict[str, Any] = {CURVES: monitor.points} if monitor.points else {}
+    if job.stage == "test":
+        tables |= _test_tables(trial, predicted, names)
+        _write_arrays(folder, SNAPSHOT, monitor.diagnostics.snapshot())
+    if ranking and trial.is_seen.any():
+        tables[SEEN_UNSEEN] = ranking.curve().tolist()
+    if ranking and ranking.scores is not None:
+        labels = {
+            "ids": trial.ids.astype(str),
+            "candidates": names[trial.task.candidates].astype(str),
+        }
+        _write_arrays(folder, SCORES, {"scores": ranking.scores, **labels})
+    for name, rows in tables.items():
+        folder.write_table(name, HEADERS[name], rows)
+
+
+def _test_tables(trial: Trial, predicted: Indices, names: Array) -> dict[str, Any]:
+    truth, wrong = trial.truth, predicted != trial.truth
+    answers, counts, accuracy = per_class(truth, ~wrong)
+    kinds = np.where(np.isin(answers, trial.task.seen), "seen", "unseen")
+    worst = np.argsort(accuracy, kind="stable")
+    confusions = Counter(zip(names[truth[wrong]], names[predicted[wrong]], strict=True))
+    return {
+        PREDICTIONS: zip(trial.ids, names[truth], names[predicted], strict=True),
+        PER_CLASS: ((names[answers[i]], kinds[i], counts[i], accuracy[i].round(2)) for i in worst),
+        CONFUSIONS: ((*pair, count) for pair, count in confusions.most_common(_WORST_CONFUSIONS)),
+    }
+
+
+def _write_arrays(folder: Folder, name: str, arrays: Mapping[str, Any]) -> None:
+    if arrays:
+        with folder.open(name, "wb") as file:
+            np.savez(file, **arrays)

@@ -1,0 +1,97 @@
+"""`zslab ui`: MLflow's own dashboard, for this machine only."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from http.client import HTTPConnection, HTTPException
+
+from zslab.experiment.tracking.store import (
+    client_for,
+    existing_store,
+    explaining,
+    is_served,
+    open_store,
+)
+from zslab.experiment.tracking.tracker import close_abandoned
+from zslab.runtime.errors import UserError
+from zslab.runtime.locations import ARTIFACTS
+from zslab.runtime.secrets import redact, reveal
+
+_HOST = "127.0.0.1"
+
+
+def serve(port: int, uri: str | None = None) -> None:
+    """Run until Ctrl-C, then stop the server and all its workers."""
+    uri = existing_store(uri)
+    if is_served(uri):
+        raise UserError(f"{uri} serves its own dashboard: open it in a browser.")
+    try:
+        socket.create_server((_HOST, port)).close()
+    except (OSError, OverflowError):
+        raise UserError(f"Port {port} is not free. Choose another with --port.") from None
+    with explaining(uri):
+        open_store(uri)
+        close_abandoned(uri)
+        page = _first_page(uri)
+
+    command = [sys.executable, "-m", "mlflow", "ui", "--host", _HOST, "--port", str(port)]
+    command += ["--workers", "1", "--no-serve-artifacts"]
+    command += ["--default-artifact-root", ARTIFACTS.absolute().as_uri()]
+    environment = {
+        **os.environ,
+        "MLFLOW_BACKEND_STORE_URI": reveal(uri),  # on the command line, `ps` would show a password
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # nine processes fewer
+    }
+    with tempfile.TemporaryFile("w+") as log:
+        server = subprocess.Popen(
+            command, env=environment, stdout=log, stderr=log, start_new_session=True
+        )
+        try:
+            while server.poll() is None and not _answers(port):
+                time.sleep(0.2)
+            if server.poll() is None:
+                print(f"The dashboard is at http://{_HOST}:{port}{page}")
+                print(f"It shows {uri}. Ctrl-C stops it.", flush=True)
+            server.wait()
+        except KeyboardInterrupt:
+            return
+        finally:
+            _stop(server)
+        log.seek(0)
+        raise UserError(f"MLflow's server stopped: {redact(log.read()[-500:])}")
+
+
+def _first_page(uri: str) -> str:
+    """The runs of MLFLOW_EXPERIMENT_NAME, or of the newest experiment. The home page has none."""
+    client, name = client_for(uri), os.environ.get("MLFLOW_EXPERIMENT_NAME")
+    experiment = client.get_experiment_by_name(name) if name else None
+    if name and not experiment:
+        raise UserError(f"{uri} has no experiment {name}, which MLFLOW_EXPERIMENT_NAME names.")
+    found = [experiment] if experiment else client.search_experiments(max_results=1)
+    runs = f"/#/experiments/{found[0].experiment_id}/runs" if found else "/#/experiments"
+    return f"{runs}?workflowType=machine_learning"
+
+
+def _answers(port: int) -> bool:
+    connection = HTTPConnection(_HOST, port, timeout=5)
+    try:
+        connection.request("GET", "/health")
+        return connection.getresponse().status == 200
+    except (OSError, HTTPException):
+        return False
+    finally:
+        connection.close()
+
+
+def _stop(server: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(server.pid, signal.SIGTERM)
+        with suppress(subprocess.TimeoutExpired):
+            server.wait(5)
+        os.killpg(server.pid, signal.SIGKILL)
+    server.wait()

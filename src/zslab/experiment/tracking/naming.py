@@ -1,0 +1,85 @@
+"""What runs are called, and the parameters and tags that describe them."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+
+from zslab.experiment.config.overrides import flattened
+from zslab.experiment.config.plan import Job, Plan
+from zslab.experiment.workspace import Workspace
+from zslab.runtime.code import code_version
+
+UNUSED = "n/a"  # the value of a swept setting, in a job that does not use it
+
+_NOT_PARAMETERS = ("name", "tracking", "cache", "export_scores", "save_model")
+
+
+def data_name(job: Job) -> str:
+    source = job.config.dataset
+    marked = source.simulated and "simulated" not in source.name
+    return f"{source.name} (simulated)" if marked else source.name
+
+
+def experiment_name(jobs: Sequence[Job]) -> str:
+    named = jobs[0].config.tracking.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME")
+    return named or _joined(map(data_name, jobs))
+
+
+def setting_name(varied: Mapping[str, str]) -> str:
+    used = (f"{key}={value}" for key, value in varied.items() if value != UNUSED)
+    return " ".join(text.removeprefix("model.") for text in used)
+
+
+def title(jobs: Sequence[Job]) -> str:
+    """Such as "bzsl on insects"."""
+    methods = (job.method + " (transductive)" * job.config.transductive for job in jobs)
+    return f"{_joined(methods)} on {_joined(map(data_name, jobs))}"
+
+
+def job_name(job: Job) -> str:
+    if not job.varied:
+        return job.config.name or f"{job.stage}: {title([job])}"
+    return ("winner, tested: " if job.stage == "test" else "") + setting_name(job.varied)
+
+
+def sweep_name(jobs: Sequence[Job]) -> str:
+    return jobs[0].config.name or f"sweep of {len(jobs)}: {title(jobs)}"
+
+
+def job_params(job: Job, workspace: Workspace) -> dict[str, object]:
+    params: dict[str, object] = dict(job.choices)
+    for key, value in flattened("", job.resolved):
+        if key.partition(".")[0] not in _NOT_PARAMETERS and not key.endswith("._target_"):
+            params[key] = value
+    if not workspace.data_error(job):
+        params["protocol"] = workspace.protocol(job).name
+    if job.config.model.embedded:
+        return params
+    return {key: value for key, value in params.items() if not key.startswith("embedder")}
+
+
+def job_tags(job: Job, workspace: Workspace) -> dict[str, str]:
+    return {
+        "stage": job.stage,
+        "job": str(job.number),
+        "method": job.method,
+        "data": data_name(job),
+        "data_hash": workspace.data_hash(job),
+        "code_version": code_version(),
+        "simulated": str(job.config.dataset.simulated).lower(),
+        "transductive": str(job.config.transductive).lower(),
+        "folder": str(job.folder),
+    }
+
+
+def sweep_tags(plan: Plan) -> dict[str, str]:
+    return {
+        "stage": "sweep",
+        "data": _joined(map(data_name, plan.jobs)),
+        "simulated": str(any(job.config.dataset.simulated for job in plan.jobs)).lower(),
+        "code_version": code_version(),
+        "folder": str(plan.folder),
+    }
+
+
+def _joined(names: Iterable[str]) -> str:
+    return " + ".join(dict.fromkeys(names))

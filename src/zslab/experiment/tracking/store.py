@@ -1,0 +1,174 @@
+"""Finding and opening an MLflow store, quietly and safely."""
+
+import logging
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from filelock import FileLock
+
+from zslab.experiment.tracking.relocation import follow_move
+from zslab.runtime.errors import UserError
+from zslab.runtime.files import atomic
+from zslab.runtime.locations import ARTIFACTS, DATABASE, OUTPUTS, shown
+from zslab.runtime.secrets import conceal, redact, reveal
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
+
+_SQLITE = "sqlite:///"
+# MLflow reads some of these as it is imported. Its own retries would last four minutes.
+_ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
+}
+# What a driver's message means.
+_CAUSES = {
+    "not a database|malformed": "it is damaged. Move it away, or restore it from a copy",
+    "disk is full|No space left|quota exceeded": "the disk is full",
+    "'active' state|must be active|[Cc]urrent state is deleted|DOES_NOT_EXIST|Run .* not found": (
+        "a run or its experiment was deleted"
+    ),
+    "Connection refused|Connection aborted|Connection reset": "the server does not answer",
+    "timed out": "the server does not answer in time",
+}
+
+
+def load_mlflow() -> None:
+    """Import it, quietly. What the user has set stands."""
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    logging.getLogger("urllib3").setLevel(logging.ERROR)
+    import_module("mlflow")
+
+
+def store_uri(uri: str | None = None) -> str:
+    """The store that is named, or MLFLOW_TRACKING_URI, or the default; with no password in it.
+
+    A database's path is made absolute, so that workers in other folders find the same store.
+    """
+    name = "tracking.uri" if uri else "MLFLOW_TRACKING_URI"
+    uri = conceal(uri or os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}{DATABASE}")
+    if uri.startswith(_SQLITE):
+        path = _database(uri).expanduser().absolute()
+        if re.search(r"\?|%[\da-fA-F]{2}", str(Path.cwd())) and path.is_relative_to(Path.cwd()):
+            raise UserError(
+                f"MLflow misreads the ? or % in {path}. Rename that folder, or set tracking.uri."
+            )
+        return "".join((_SQLITE, str(path), *uri.partition("?")[1:]))
+    if ("://" not in uri and uri != "databricks") or uri.startswith("file:"):
+        raise UserError(f"{name}={uri} must be a URI like sqlite:///runs.db or http://host.")
+    return uri
+
+
+def existing_store(uri: str | None) -> str:
+    """As `store_uri`, for a command that only reads: it makes no empty database."""
+    uri = store_uri(uri)
+    if uri.startswith(_SQLITE) and not (path := _database(uri)).exists():
+        raise UserError(f"There are no runs in {shown(path)}. Start where you ran `zslab run`.")
+    return uri
+
+
+def is_served(uri: str) -> bool:
+    return uri.startswith(("http", "databricks"))
+
+
+def describe_store(uri: str) -> str:
+    """Where the store is, and how to look at it."""
+    if is_served(uri):
+        return uri
+    place = shown(_database(uri)) if uri.startswith(_SQLITE) else uri
+    return f"{place}. Compare them with `zslab ui{'' if uri == store_uri() else f' --uri {uri}'}`."
+
+
+def describe_error(error: Exception, uri: str) -> str:
+    text = redact(str(error)) or type(error).__name__
+    known = (cause for pattern, cause in _CAUSES.items() if re.search(pattern, text))
+    cause = next(known, text.partition("\n")[0][:300].rstrip("."))
+    return f"Cannot use the MLflow store {uri}: {cause}."
+
+
+@contextmanager
+def explaining(uri: str) -> Iterator[None]:
+    """Turn whatever the store's driver raises into a message."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        raise UserError(describe_error(error, uri)) from None
+
+
+@cache
+def client_for(uri: str) -> "MlflowClient":
+    load_mlflow()
+    from mlflow import MlflowClient
+
+    return MlflowClient(reveal(uri))
+
+
+def open_store(uri: str) -> None:
+    if uri.startswith(_SQLITE):
+        path = _database(uri)
+        # Two processes that create one database corrupt it, and so does one that is killed.
+        with _lock(uri):
+            if not path.exists():
+                with atomic(path) as scratch:
+                    client_for(f"{_SQLITE}{scratch}")
+        with closing(sqlite3.connect(path, timeout=30)) as database:
+            follow_move(database, path.with_name(ARTIFACTS.name))  # A damaged one fails here.
+    client_for(uri)
+
+
+def open_experiment(uri: str, name: str) -> tuple[str, str]:
+    """The id and the name of the experiment. One that was deleted stays so, beside a new one."""
+    client = client_for(uri)
+    with _lock(uri):
+        title, attempt = name, 1
+        while found := client.get_experiment_by_name(title):
+            if found.lifecycle_stage == "active":
+                return found.experiment_id, title
+            attempt += 1
+            title = f"{name} ({attempt})"
+        artifacts = None if is_served(uri) else ARTIFACTS.absolute().as_uri()
+        kind = {"mlflow.experimentKind": "custom_model_development"}  # It then opens on its runs.
+        return client.create_experiment(title, artifacts, kind), title
+
+
+def search_runs(uri: str, experiments: list[str] | None, query: str = "") -> Iterator[Any]:
+    """The matching runs of these experiments, or of all. `query` never holds users' text."""
+    client = client_for(uri)
+    if experiments is None:
+        experiments = [experiment.experiment_id for experiment in all_experiments(uri)]
+    return _pages(lambda token: client.search_runs(experiments, query, page_token=token))
+
+
+def all_experiments(uri: str) -> Iterator[Any]:
+    return _pages(lambda token: client_for(uri).search_experiments(page_token=token))
+
+
+def _pages(page_at: Any) -> Iterator[Any]:
+    items = page = page_at(None)
+    while page.token:
+        items = [*items, *(page := page_at(page.token))]
+    return iter(items)
+
+
+def _database(uri: str) -> Path:
+    return Path(uri.removeprefix(_SQLITE).partition("?")[0])
+
+
+def _lock(uri: str) -> FileLock:
+    path = _database(uri) if uri.startswith(_SQLITE) else OUTPUTS / "store"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(path.with_name(f".{path.name}.lock"))

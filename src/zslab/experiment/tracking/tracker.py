@@ -1,0 +1,312 @@
+"""A command's runs in MLflow. The store may fail at any time, and the command then goes on."""
+
+import re
+import sys
+import time
+import uuid
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import wraps
+from pathlib import Path
+from threading import Thread
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from filelock import FileLock, Timeout
+
+from zslab.experiment.tracking.monitor import Point
+from zslab.experiment.tracking.pyfunc import attach_model
+from zslab.experiment.tracking.store import (
+    client_for,
+    describe_error,
+    describe_store,
+    open_experiment,
+    open_store,
+    search_runs,
+)
+from zslab.runtime.digest import digest
+from zslab.runtime.files import remove_abandoned
+from zslab.runtime.locations import OUTPUTS
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+PARENT = "sweep"  # the label of a sweep's own run
+
+_OWNER, _SERIES, _LABEL = "zslab.owner", "zslab.series", "zslab.label"
+_PARENT_TAG = "mlflow.parentRunId"
+_LONGEST_VALUE = 5000  # MLflow allows 6,000 characters in a parameter and 8,000 in a tag.
+_SECONDS_TO_CLOSE = 5
+_RATE_LIMIT_WAITS = (5, 15, 45, 60)  # Servers limit rates for over a minute.
+
+
+@dataclass(frozen=True)
+class Record:
+    """All that a run holds once it has ended."""
+
+    name: str
+    status: str
+    tags: Mapping[str, object]
+    params: Mapping[str, object]
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    points: Sequence[Point] = ()
+    files: Sequence[Path] = ()
+    model: Path | None = None  # the folder of a saved model
+    run_id: str | None = None
+
+
+@dataclass
+class _Run:
+    """What the store is known to hold of a run."""
+
+    id: str
+    status: str
+    tags: dict[str, str]
+    params: Collection[str] = ()
+    curves: set[str] = field(default_factory=set)
+
+
+def _unless_away(
+    method: Callable[Concatenate["Tracker", P], R],
+) -> Callable[Concatenate["Tracker", P], R | None]:
+    """Skip the call during an outage. If it fails, an outage begins, and the user is told."""
+
+    @wraps(method)
+    def call(tracker: "Tracker", /, *args: P.args, **kwargs: P.kwargs) -> R | None:
+        if tracker.outage():
+            return None
+        try:
+            return method(tracker, *args, **kwargs)
+        except Exception as error:  # Each store's driver has errors of its own.
+            tracker.begin_outage(describe_error(error, tracker.uri))
+            return None
+
+    return call
+
+
+class Tracker:
+    """The runs of one series of attempts at a command, each known by its label, such as "val 3".
+
+    A launcher sends a copy to each worker. They share news of an outage through a file, so that
+    only the first to meet it waits for the store.
+    """
+
+    def __init__(self, uri: str, experiment: str, series: str) -> None:
+        self.uri, self.series, self.owner = uri, series, uuid.uuid4().hex
+        self.wanted_experiment, self.experiment_name = experiment, experiment
+        self.experiment: str | None = None
+        self._runs: dict[str, _Run] = {}
+        self._outage, self._is_settling = "", False
+        self._outage_file = markers(uri) / f"{self.owner}.outage"
+
+    @_unless_away
+    def connect(self) -> None:
+        """Open the store, and learn which runs of this series it has."""
+        open_store(self.uri)
+        close_abandoned(self.uri)
+        self.experiment, self.experiment_name = open_experiment(self.uri, self.wanted_experiment)
+        self._runs = {
+            run.data.tags[_LABEL]: _Run(
+                run.info.run_id,
+                run.info.status,
+                dict(run.data.tags),
+                run.data.params,
+                set(run.data.metrics),
+            )
+            for run in search_runs(
+                self.uri, [self.experiment], f"tags.`{_SERIES}` = '{self.series}'"
+            )
+        }
+
+    @_unless_away
+    def start(self, label: str, name: str, tags: Mapping[str, object]) -> str:
+        """Create the run, or take up the one that an earlier attempt left. Returns its id."""
+        client, run = client_for(self.uri), self._runs.get(label)
+        if run and run.status == "RUNNING" and run.tags[_OWNER] == self.owner:
+            return run.id
+        own = _texts({**tags, _OWNER: self.owner, _SERIES: self.series, _LABEL: label})
+        if label != PARENT and PARENT in self._runs:
+            own[_PARENT_TAG] = self._runs[PARENT].id
+        if run is None:
+            created = client.create_run(str(self.experiment), tags=own, run_name=name[:250])
+            run = self._runs[label] = _Run(created.info.run_id, "RUNNING", own)
+        else:
+            client.update_run(run.id, "RUNNING")
+            run.status = "RUNNING"
+            self._retag(run, {**own, "error": None})
+        return run.id
+
+    @_unless_away
+    def stream(self, label: str, points: Sequence[Point]) -> None:
+        """Add points to the curves of a run that has started."""
+        self._log(self._runs[label], points)
+
+    @_unless_away
+    def send(self, label: str, record: Record) -> None:
+        """Make the run hold the record, and end it. What it has already is not added twice."""
+        if not self.start(label, record.name, record.tags):
+            return
+        client, run = client_for(self.uri), self._runs[label]
+        points = [*record.points, *((name, value, 0) for name, value in record.metrics.items())]
+        present = {
+            (point.key, repr(point.value), point.step)
+            for name in run.curves
+            for point in client.get_metric_history(run.id, name)
+        }
+        points = [p for p in points if (_key(p[0]), repr(float(p[1])), p[2]) not in present]
+        self._log(run, points, record.params, record.tags)
+        for file in record.files:
+            client.log_artifact(run.id, str(file))
+        if record.model:
+            attach_model(self.uri, run.id, record.model)
+        client.set_terminated(run.id, record.status)
+        run.status = record.status
+
+    @_unless_away
+    def keep_only(self, labels: Collection[str], best: Collection[str]) -> None:
+        """Tag the best jobs and no others, and delete the tests of an earlier attempt's winners."""
+        for label, run in list(self._runs.items()):
+            if label not in labels:
+                client_for(self.uri).delete_run(self._runs.pop(label).id)
+            elif label != PARENT:
+                tags = {"best": "true" if label in best else None}
+                self._retag(run, tags | {_PARENT_TAG: self._runs[PARENT].id})
+
+    def status(self, label: str) -> str | None:
+        return self._runs[label].status if label in self._runs else None
+
+    def settle(self, send_what_is_missing: Callable[[], None]) -> None:
+        """At a command's end, try the store again, whatever happened to it before."""
+        had_outage, self._is_settling = self.outage(), True
+        for wait in (*_RATE_LIMIT_WAITS, None):
+            self.end_outage()
+            self.connect()
+            send_what_is_missing()
+            if wait is None or not re.search(r"\b429\b", self.outage()):
+                break
+            print(f"zslab: the store limits its rate; waiting {wait} s.", file=sys.stderr)
+            time.sleep(wait)
+        if had_outage and not self.outage():
+            print("zslab: what the store was missing has now been sent.", file=sys.stderr)
+
+    def outage(self) -> str:
+        """Why the store is not being written to, or "" if it is."""
+        with suppress(OSError):
+            return self._outage or self._outage_file.read_text(encoding="utf-8")
+        return ""
+
+    def begin_outage(self, reason: str) -> None:
+        self._outage = reason
+        with suppress(OSError):  # The disk may be full.
+            self._outage_file.write_text(reason, encoding="utf-8")
+        if not self._is_settling:
+            print(
+                f"zslab: {reason} The work goes on, into its folder.", file=sys.stderr, flush=True
+            )
+
+    def end_outage(self) -> None:
+        self._outage = ""
+        self._outage_file.unlink(missing_ok=True)
+
+    def describe_outage(self) -> str:
+        remedy = "The same command sends the results later, without computing them again."
+        return self.outage() and f"{self.outage()} {remedy}"
+
+    def describe_destination(self) -> str:
+        return f"Runs are in the experiment {self.experiment_name} of {describe_store(self.uri)}"
+
+    def _log(
+        self,
+        run: _Run,
+        points: Sequence[Point],
+        params: Mapping[str, object] | None = None,
+        tags: Mapping[str, object] | None = None,
+    ) -> None:
+        from mlflow.entities import Metric, Param, RunTag
+
+        now = int(time.time() * 1000)
+        new_params = {k: v for k, v in _texts(params or {}).items() if k not in run.params}
+        new_tags = {k: v for k, v in _texts(tags or {}).items() if run.tags.get(k) != v}
+        run.curves |= {_key(name) for name, _, _ in points}
+        client_for(self.uri).log_batch(
+            run.id,
+            [Metric(_key(name), value, now, step) for name, value, step in points],
+            [Param(*item) for item in new_params.items()],
+            [RunTag(*item) for item in new_tags.items()],
+        )
+        run.tags |= new_tags
+
+    def _retag(self, run: _Run, tags: Mapping[str, str | None]) -> None:
+        """Set the tags that differ. None deletes one."""
+        for name in [name for name, value in tags.items() if value is None and name in run.tags]:
+            client_for(self.uri).delete_tag(run.id, name)
+            del run.tags[name]
+        if changed := {k: v for k, v in tags.items() if v is not None and run.tags.get(k) != v}:
+            self._log(run, (), None, changed)
+
+
+@contextmanager
+def tracking(uri: str, experiment: str, series: str, folder: Path | None) -> Iterator[Tracker]:
+    """Hold a marker's lock while the command lives: a free lock shows that it was killed."""
+    tracker = Tracker(uri, experiment, series)
+    marker = markers(uri) / tracker.owner
+    with FileLock(marker.with_suffix(".lock")):
+        marker.write_text(str(folder or ""), encoding="utf-8")
+        try:
+            tracker.connect()
+            yield tracker
+        except BaseException as error:
+            if not tracker.outage():
+                status = "FAILED" if isinstance(error, Exception) else "KILLED"
+                closing = Thread(target=_try_to_close, args=(uri, marker, status), daemon=True)
+                closing.start()
+                closing.join(_SECONDS_TO_CLOSE)  # If the store hangs, the next command does it.
+            raise
+        if not tracker.outage():
+            _remove(marker)
+
+
+def close_abandoned(uri: str) -> None:
+    """End the runs that killed commands left RUNNING, and delete their half-written files."""
+    for marker in markers(uri).iterdir():
+        if not marker.suffix:
+            with (
+                suppress(Timeout, FileNotFoundError),
+                FileLock(marker.with_suffix(".lock"), timeout=0),
+            ):
+                _close(uri, marker, "KILLED")
+
+
+def markers(uri: str) -> Path:
+    folder = OUTPUTS.absolute() / ".running" / digest(uri)
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def _try_to_close(uri: str, marker: Path, status: str) -> None:
+    with suppress(Exception):
+        _close(uri, marker, status)
+
+
+def _close(uri: str, marker: Path, status: str) -> None:
+    if folder := marker.read_text(encoding="utf-8"):
+        remove_abandoned(Path(folder), "**/")
+    owner = marker.name.rpartition("-")[2]
+    query = f"tags.`{_OWNER}` = '{owner}' and attributes.status = 'RUNNING'"
+    for run in search_runs(uri, None, query):
+        client_for(uri).set_terminated(run.info.run_id, status)
+    _remove(marker)
+
+
+def _remove(marker: Path) -> None:
+    for suffix in ("", ".outage", ".lock"):
+        marker.with_suffix(suffix).unlink(missing_ok=True)
+
+
+def _key(name: str) -> str:
+    """MLflow refuses a whole batch for one name with another character, such as acc@1."""
+    return re.sub(r"[^\w\-./ ]", "_", name)
+
+
+def _texts(values: Mapping[str, Any]) -> dict[str, str]:
+    return {_key(key): str(value)[:_LONGEST_VALUE] for key, value in values.items()}

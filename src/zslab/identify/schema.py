@@ -1,0 +1,117 @@
+"""Format 2 of saved models: the name under which each part and each of its fields is stored.
+
+The stored names never change. When a class moves or a field is renamed, only this table follows.
+A new part, or a new field with a default, needs no new format.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from zslab.runtime.errors import UserError
+from zslab.runtime.settings import Settings
+from zslab.runtime.storage import Naming, Storable, import_class
+
+# Each part's class within zslab, and its fields. "stored=attribute" is one whose names differ.
+PARTS = {
+    # What a model is, as a whole.
+    "identifier": (
+        "identify.identifier:Identifier",
+        "reader width fitted ids names frame gap report",
+    ),
+    "predictor": ("identify.predictor:Predictor", "views transform classifier answers by_scores"),
+    "report": (
+        "identify.report:Report",
+        "records taxa unnamed sites set_aside accuracy untuned novel_share audit",
+    ),
+    "audit": ("identify.audit:Audit", "twins suspects"),
+    # Embedders.
+    "view_transform": ("embed.base:ViewTransform", "view embedding"),
+    "fused_transform": ("embed.fusion:FusedTransform", "first second joining projections"),
+    "embedding": ("embed.base:Embedding", "encoder standardiser normalise projection"),
+    "standardiser": ("embed.standardise:Standardiser", "columns mean scale"),
+    "projection": ("embed.pca:Projection", "mean axes"),
+    "unchanged": ("embed.base:Unchanged", ""),
+    "window": ("embed.barcodes.alignment:Window", "scores seeds"),
+    "aligning": ("embed.barcodes.base:Aligning", "window of_sites"),
+    "spelling": ("embed.barcodes.base:Spelling", "of_reads"),
+    "site_encoder": ("embed.barcodes.sites:SiteEncoder", "points"),
+    "kmer_encoder": ("embed.barcodes.kmer:KmerEncoder", "k"),
+    "cnn_encoder": ("embed.barcodes.cnn:CnnEncoder", "weights"),
+    "image_encoder": ("embed.images:ImageEncoder", "backbone revision batch_size needs_pooler"),
+    # Classifiers.
+    "penalised": ("models.tuning:Penalised", "classifier is_seen penalty"),
+    "bzsl": (
+        "models.bayesian.model:BayesianClassifier",
+        "statistics columns prior local_prior precision",
+    ),
+    "late_fusion": ("models.bayesian.model:SummedClassifier", "parts"),
+    "statistics": (
+        "models.bayesian.statistics:Statistics",
+        "origin whitener log_det_w shrinkage counts means scatters members pooled",
+    ),
+    "scatters": ("models.bayesian.statistics:Scatters", "eigenvalues directions mixers"),
+    "nearest_centre": ("models.centres.space:NearestCentre", "space centres chosen"),
+    "ridge": ("models.centres.ridge:RidgeClassifier", "space mapping points strength"),
+    "space": ("models.centres.space:Space", "whitener origin"),
+    "nearest_barcode": (
+        "models.baselines:NearestClassifier",
+        "window references species genus jukes_cantor cutoff",
+    ),
+    "references": ("embed.barcodes.identity:References", "sites"),
+    "module": ("training.model:ModuleClassifier", "model outline weights"),
+    "outline": ("training.model:TaskOutline", "width seen_attributes candidate_attributes"),
+    # The hybrid model.
+    "hybrid": (
+        "models.hybrid.model:HybridClassifier",
+        "fitted view window candidates classes novel_share",
+    ),
+    "fitted_library": ("models.hybrid.model:Fitted", "otus=units reference calibrator=judge"),
+    "otus": ("models.hybrid.units:Units", "taxa genus=group"),
+    "calibrator": ("models.hybrid.judge:Judge", "weights furthest"),
+    "reference": (
+        "models.hybrid.reference:Reference",
+        "otus=units genera=groups genus_of_otu=group_of_unit rows copies specimens spread index "
+        "substitution embedding statistics prior",
+    ),
+    "site_index": ("models.hybrid.search:Index", "packed rows starts centres otu=unit"),
+    "vector_index": ("models.hybrid.search:VectorIndex", "vectors rows otu=unit"),
+    "substitution": (
+        "models.hybrid.substitution:Substitution",
+        "of_otus=of_units starts of_genera=of_groups crowding",
+    ),
+    # A user's code that is fitted again when it is loaded, and what that takes.
+    "refitted_encoder": ("embed.base:RefittedEncoder", "embedder train context expected"),
+    "refitted_classifier": ("models.refitted:RefittedClassifier", "model task context expected"),
+    "task": ("data.task:Task", "train queries candidates protocol unrelated"),
+    "dataset": ("data.dataset:Dataset", "ids labels classes views holdouts"),
+    "classes": ("data.dataset:Classes", "names genus genera attributes"),
+    "holdout": ("data.dataset:Holdout", "unseen asked"),
+    "context": ("runtime.context:Context", "seed threads"),
+}
+_PART_OF_CLASS = {f"zslab.{path}": part for part, (path, _) in PARTS.items()}
+
+
+class Format2(Naming):
+    """Only a user's own classes, and settings that configs name, go by their Python names."""
+
+    def describe(self, value: object) -> tuple[dict[str, str], dict[str, Any]]:
+        part = _PART_OF_CLASS.get(f"{type(value).__module__}:{type(value).__qualname__}")
+        if part is None:
+            return super().describe(value)
+        return {"part": part}, {k: getattr(value, name) for k, name in attributes_of(part).items()}
+
+    def resolve(self, node: Mapping[str, Any], state: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        if "part" not in node:
+            return super().resolve(node, state)
+        if (part := node["part"]) not in PARTS:
+            raise UserError(f"It holds a part, {part}, from a newer zslab. Upgrade zslab.")
+        names = attributes_of(part)
+        return import_class(f"zslab.{PARTS[part][0]}"), {names[k]: v for k, v in state.items()}
+
+    def allows(self, kind: type) -> bool:
+        return issubclass(kind, Storable | Settings)
+
+
+def attributes_of(part: str) -> dict[str, str]:
+    """The attribute that holds each stored field of a part."""
+    return {word.split("=")[0]: word.split("=")[-1] for word in PARTS[part][1].split()}

@@ -1,0 +1,48 @@
+"""Saving a user's classifier that holds more than arrays: as the means to fit it again."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from zslab.data.dataset import Views, take
+from zslab.data.task import Task
+from zslab.models.base import Classifier, Model
+from zslab.models.tuning import fit_model
+from zslab.runtime.arrays import Floats
+from zslab.runtime.code import is_ours
+from zslab.runtime.context import Context
+from zslab.runtime.gradients import no_gradients
+from zslab.runtime.replay import PROBE_ROWS, check_repeats, survives_saving
+
+
+@dataclass(frozen=True)
+class RefittedClassifier(Classifier):
+    """Fits `model` again on first use, and checks that it scores as it did."""
+
+    model: Model
+    task: Task
+    context: Context
+    expected: Floats  # the scores of the task's first queries
+
+    def scores(self, queries: Views) -> Floats:
+        return self._fitted.scores(queries)
+
+    @cached_property
+    def _fitted(self) -> Classifier:
+        from_scratch = fit_model(self.model, self.task, self.context)
+        check_repeats(self.model, _probe(from_scratch, self.task), self.expected)
+        return from_scratch
+
+
+def storable(classifier: Classifier, model: Model, task: Task, context: Context) -> Classifier:
+    """The classifier itself if a saved copy scores alike, and otherwise the means to refit it."""
+    if is_ours(type(model).__module__):
+        return classifier
+    expected = _probe(classifier, task)
+    if survives_saving(classifier, lambda copy: _probe(copy, task), expected):
+        return classifier
+    return RefittedClassifier(model, task, context.for_replay(), expected)
+
+
+def _probe(classifier: Classifier, task: Task) -> Floats:
+    with no_gradients():
+        return classifier.scores(take(task.queries, slice(PROBE_ROWS)))

@@ -1,0 +1,34 @@
+"""Checks that a user's encoder or classifier, once saved or fitted again, computes what it did."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from zslab.runtime.arrays import Floats
+from zslab.runtime.errors import UserError
+from zslab.runtime.storage import stored_copy
+
+T = TypeVar("T")
+
+PROBE_ROWS = 16
+
+
+def survives_saving(value: T, probe: Callable[[T], Floats], expected: Floats) -> bool:
+    try:
+        return _is_close(probe(stored_copy(value)), expected)
+    except Exception:  # The copy may lack anything that the user's code needs.
+        return False
+
+
+def check_repeats(settings: object, found: Floats, expected: Floats) -> None:
+    if not _is_close(found, expected):
+        raise UserError(
+            f"{type(settings).__qualname__} was saved as its training rows, and gives other "
+            "results when it is fitted to them again. Restore its code, or run it again."
+        )
+
+
+def _is_close(found: Floats, expected: Floats) -> bool:
+    scale = np.abs(expected).max(where=np.isfinite(expected), initial=0)
+    return found.shape == expected.shape and np.allclose(found, expected, 0, 1e-4 * scale, True)

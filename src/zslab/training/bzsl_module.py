@@ -1,0 +1,137 @@
+"""BZSL as a LightningModule that has no gradients."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from pytorch_lightning import LightningModule
+from torch import Tensor
+
+from zslab.models.bayesian.model import BayesianSettings
+from zslab.models.bayesian.scorer import Scorer
+from zslab.models.bayesian.statistics import Statistics, summarise
+from zslab.runtime.arrays import Array, rows_by_label
+from zslab.runtime.errors import UserError
+from zslab.runtime.storage import Naming, pack, unpack
+
+
+class BZSLModule(LightningModule):
+    """The Bayesian open-set classifier, for a Lightning `Trainer`.
+
+    Fitting is one pass over batches of (rows, species), after which the Trainer stops. There is no
+    optimiser: the module gathers the rows, and computes the statistics of Algorithm 1 from them.
+    A checkpoint holds those statistics.
+
+    An answer is an integer: a species' label, or `len(genus) + g` for a new species of genus g.
+    `predict_step` gives answers, and `validation_step` and `test_step` take batches of (rows,
+    answers) and log the share that are right as `val_score` and `test_score`, in per cent.
+
+    Parameters
+    ----------
+    genus : sequence of int, optional
+        The genus of each species, both numbered from 0.
+    surrogates : sequence of sequences of int, optional
+        In place of `genus`, the species that make up each surrogate class.
+    **settings
+        `kappa0`, `kappa1`, `m`, `s`, `shrinkage`, `local_prior` and `precision`, with the meanings
+        and defaults that they have in `zslab.BZSL`.
+
+    Attributes
+    ----------
+    statistics : Statistics or None
+        The class means and scatters, once the module is fitted.
+
+    Examples
+    --------
+    >>> from pytorch_lightning import Trainer
+    >>> from torch.utils.data import DataLoader, TensorDataset
+    >>> species = torch.arange(4).repeat(20)
+    >>> X = 3 * torch.eye(4)[species] + 0.1 * torch.randn(80, 4)
+    >>> module = BZSLModule(genus=[0, 0, 1, 1])
+    >>> trainer = Trainer(logger=False, enable_checkpointing=False, enable_progress_bar=False,
+    ...                   enable_model_summary=False)
+    >>> trainer.fit(module, DataLoader(TensorDataset(X, species), batch_size=32))
+    >>> trainer.predict(module, DataLoader(3 * torch.eye(4), batch_size=4))
+    [tensor([0, 1, 2, 3])]
+    """
+
+    def __init__(
+        self,
+        genus: Sequence[int] | None = None,
+        surrogates: Sequence[Sequence[int]] = (),
+        **settings: Any,
+    ) -> None:
+        super().__init__()
+        self.settings = BayesianSettings.checked(settings)
+        if genus is not None and len(surrogates):
+            raise UserError("Give BZSLModule either genus or surrogates, and not both.")
+        groups = surrogates if genus is None else rows_by_label(np.asarray(genus), 0)
+        self.surrogates = [[int(species) for species in group] for group in groups]
+        self.save_hyperparameters({"surrogates": self.surrogates, **dict(self.settings)})
+        self.automatic_optimization = False
+        self.statistics: Statistics | None = None
+        self._batches: list[tuple[Array, Array]] = []
+        self._scorers: dict[str, Scorer] = {}
+
+    def configure_optimizers(self) -> None:
+        return None
+
+    def training_step(self, batch: Sequence[Tensor]) -> None:
+        rows, species = batch
+        self._batches.append((rows.detach().cpu().numpy(), species.cpu().numpy()))
+
+    def on_validation_start(self) -> None:
+        self._summarise()  # Lightning validates before it ends the training epoch.
+
+    def on_train_epoch_end(self) -> None:
+        self._summarise()
+        self._batches.clear()
+        self.trainer.should_stop = True
+
+    def forward(self, rows: Tensor) -> Tensor:
+        """(rows, answers): the log density of each species (Eq 37), then each surrogate (Eq 38)."""
+        return torch.from_numpy(self._scorer().log_density(rows.cpu().numpy())).to(rows.device)
+
+    def predict_step(self, batch: Tensor | Sequence[Tensor]) -> Tensor:
+        rows = batch if isinstance(batch, Tensor) else batch[0]
+        return torch.from_numpy(self._scorer().best(rows.cpu().numpy())[0]).to(rows.device)
+
+    def validation_step(self, batch: Sequence[Tensor]) -> None:
+        if self.statistics is not None:  # The sanity check comes before any training.
+            self._log_accuracy("val_score", batch)
+
+    def test_step(self, batch: Sequence[Tensor]) -> None:
+        self._log_accuracy("test_score", batch)
+
+    def get_extra_state(self) -> Any:
+        tree, arrays = pack(self.statistics, Naming())
+        return tree, {name: torch.tensor(array.copy()) for name, array in arrays.items()}
+
+    def set_extra_state(self, state: Any) -> None:
+        arrays = {name: tensor.cpu().numpy() for name, tensor in state[1].items()}
+        self.statistics, self._scorers = unpack(state[0], arrays, Naming()), {}
+
+    def _log_accuracy(self, name: str, batch: Sequence[Tensor]) -> None:
+        right = self.predict_step(batch) == batch[1]
+        self.log(name, 100 * right.float().mean(), batch_size=len(right))
+
+    def _summarise(self) -> None:
+        if not self._batches:
+            return
+        rows, species = map(np.concatenate, zip(*self._batches, strict=True))
+        named = [*species[[species.argmax()]], *(s for group in self.surrogates for s in group)]
+        if len(np.unique(species)) != max(named) + 1 or not all(self.surrogates):
+            raise UserError("Number species and genera from 0, and train on rows of every species.")
+        self.settings.degrees(rows.shape[1])
+        members = [np.array(group) for group in self.surrogates]
+        self.statistics = summarise(rows, species, members, self.settings.shrinkage)
+        self._scorers = {}
+
+    def _scorer(self) -> Scorer:
+        if self.statistics is None:
+            raise UserError("This BZSLModule is not fitted yet. Call Trainer.fit first.")
+        if (device := str(self.device)) not in self._scorers:
+            options = (self.settings.local_prior, self.settings.precision, device)
+            self._scorers[device] = Scorer(self.statistics, [self.settings], *options)
+        return self._scorers[device]

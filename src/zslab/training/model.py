@@ -1,0 +1,135 @@
+"""A user's LightningModule as a model."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+from pydantic import PositiveInt
+
+from zslab.data.dataset import Views
+from zslab.data.task import Task, attributes, vectors
+from zslab.models.base import Classifier, Model
+from zslab.runtime.arrays import Array, Floats, Indices, chunks
+from zslab.runtime.context import Context
+from zslab.runtime.errors import UserError
+
+if TYPE_CHECKING:
+    from pytorch_lightning import LightningModule
+
+_STEPS_PER_POINT = 10
+
+
+@dataclass(frozen=True)
+class TaskOutline:
+    """What a module is built from. It holds no rows, so that a saved model can build it again.
+
+    Attributes
+    ----------
+    width : int
+        The number of dimensions of a row.
+    seen_attributes : float32 array of shape (seen classes, attributes)
+        The labels of a training batch index its rows.
+    candidate_attributes : float32 array of shape (candidates, attributes)
+        The module's `forward` gives a score for each of its rows.
+
+    Under `open_set` both have no columns, and the candidates are the seen species, in the order
+    of their labels, and then a new species of each genus.
+    """
+
+    width: int
+    seen_attributes: Floats
+    candidate_attributes: Floats
+
+
+class LightningModel(Model):
+    """A model that trains a LightningModule. A subclass implements `module`.
+
+    The module's `training_step` gets batches of (rows, labels), and its `forward` turns rows into
+    a score for each candidate. If it has a `validation_step`, a tenth of each class's rows are
+    held out for that. zslab seeds it, runs the Trainer, sends `self.log` to MLflow, resumes an
+    interrupted fit, tunes the seen-class penalty and saves the weights.
+
+    Parameters
+    ----------
+    epochs : int
+        How long to train, unless `trainer.max_epochs` or `trainer.max_steps` is given.
+    batch_size : int
+        The most rows in a batch.
+    seen_penalty : float or None
+        See `zslab.models.base.Model`.
+    """
+
+    trains: ClassVar[bool] = True
+
+    epochs: PositiveInt = 20
+    batch_size: PositiveInt = 128
+
+    @abstractmethod
+    def module(self, outline: TaskOutline) -> "LightningModule":
+        """Build the untrained module."""
+
+    def check(self, task: Task) -> None:
+        if not len(task.genera):
+            attributes(task)
+
+    def fit(self, task: Task, context: Context) -> Classifier:
+        from pytorch_lightning import LightningModule  # Lightning is slow to import.
+        from pytorch_lightning.utilities.model_helpers import is_overridden
+
+        from zslab.training.data import LabelledRows, validation_split
+        from zslab.training.trainer import train
+
+        rows = np.asarray(vectors(task.train.views), np.float32)
+        labels = np.searchsorted(task.seen, task.train.labels)
+        side = np.empty((task.candidates[-1] + 1, 0)) if len(task.genera) else attributes(task)
+        side = side.astype(np.float32)
+        outline = TaskOutline(rows.shape[1], side[task.seen], side[task.candidates])
+        module = self.module(outline)
+        split: tuple[Indices, Indices] = np.arange(len(rows)), np.arange(0)
+        if is_overridden("validation_step", module, LightningModule):
+            split = validation_split(labels, context.seed)
+        data = LabelledRows(rows, labels, split, self.batch_size, context.seed)
+        every = min(_STEPS_PER_POINT, len(data.train_dataloader()))
+        name, inputs = type(self).__name__, (self, outline, rows, labels)
+        train(module, data, context, name, inputs, max_epochs=self.epochs, log_every_n_steps=every)
+
+        weights = {key: value.cpu().numpy() for key, value in module.state_dict().items()}
+        classifier = ModuleClassifier(self, outline, weights)
+        vars(classifier)["_module"] = module.eval()  # It may hold more than its state_dict does.
+        return classifier
+
+
+@dataclass(frozen=True)
+class ModuleClassifier(Classifier):
+    """A trained module, which is built again from its weights when it is loaded."""
+
+    model: LightningModel
+    outline: TaskOutline
+    weights: dict[str, Array]
+
+    def scores(self, queries: Views) -> Floats:
+        import torch
+
+        rows, module = vectors(queries), self._module
+        with torch.no_grad():
+            batches = (
+                torch.tensor(rows[part]).to(module.device, module.dtype)  # type: ignore[arg-type]
+                for part in chunks(len(rows), self.model.batch_size)
+            )
+            scores = torch.cat([module(batch) for batch in batches]).float().cpu().numpy()
+        if scores.shape != (expected := (len(rows), len(self.outline.candidate_attributes))):
+            raise UserError(
+                f"{type(module).__name__}.forward must give a score for each candidate: "
+                f"the shape {expected}, and not {scores.shape}."
+            )
+        return scores
+
+    @cached_property
+    def _module(self) -> "LightningModule":
+        import torch
+
+        module = self.model.module(self.outline)
+        module.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
+        return module.eval()
