@@ -172,7 +172,7 @@ def test_a_species_as_people_write_it(genus, cell, species):
 def test_a_higher_taxon_in_a_header_is_no_genus():
     names = ("Megaptera", "Lepidoptera", "Diptera sp. BOLD:AAA1", "Aedini", "Insecta", "Culicidae")
     library = read_library(write("l.fa", "".join(f">r|{name}|COI-5P\nAC\n" for name in names)))
-    assert [list(n) for n in library.names] == [
+    assert [list(n) for n in library.names[:4]] == [
         [],
         ["Megaptera"],
         ["Culicidae"],
@@ -190,7 +190,7 @@ def test_accents_and_full_stops_make_no_new_taxon():
     library = read_library(
         write("l.csv", ",AC\n".join(["species,family,sequence\n" + rows[0], rows[1], ""]))
     )
-    assert library.taxa.tolist() == [[0, 0, 0, -1]] * 2
+    assert library.taxa.tolist() == [[0, 0, 0, -1, -1, -1, -1]] * 2
 
 
 def test_bold_s_other_markers_lone_quotes_and_inner_line_breaks():

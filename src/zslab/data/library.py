@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -22,17 +22,19 @@ _HOW_TO_NAME = (
     "for QIIME 2, give its taxonomy file."
 )
 
-RANKS = ("species", "genus", "family", "order")
-SPECIES, GENUS, FAMILY, ORDER = range(4)
+RANKS = ("species", "genus", "family", "order", "class", "phylum", "kingdom")
+SPECIES, GENUS, FAMILY, ORDER, CLASS, PHYLUM, KINGDOM = range(7)
 
 
 @dataclass(frozen=True)
 class Library:
     ids: Array  # (rows,)
     views: Views
-    taxa: Indices  # (rows, 4): at each of RANKS, an index into its `names`, or −1
+    taxa: Indices  # (rows, 7): at each of RANKS, an index into its `names`, or −1
     names: tuple[Array, ...]  # per rank, sorted
     set_aside: dict[str, Array]  # for each reason, the ids of records that were left out
+    # (distinct labels, 4): as written, as read, why it was demoted or "", and its records
+    labels: Array = field(default_factory=lambda: np.empty((0, 4), object))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -63,9 +65,8 @@ class Library:
             )
         taxa = np.full((len(dataset), len(RANKS)), -1)
         taxa[:, SPECIES], taxa[:, GENUS] = dataset.labels, classes.genus[dataset.labels]
-        return cls(
-            dataset.ids, dataset.views, taxa, (classes.names, classes.genera, nothing, nothing), {}
-        )
+        names = (classes.names, classes.genera, *[nothing] * len(RANKS[FAMILY:]))
+        return cls(dataset.ids, dataset.views, taxa, names, {})
 
 
 def describe_set_aside(set_aside: dict[str, Array]) -> list[str]:
@@ -103,12 +104,12 @@ def read_library(
     library = Library(ids, views, *_taxonomy(_lineages(records, path)), {})
     library = library.without((markers != "") & (markers != kept), f"not {kept}")
     library = library.without(library.views["barcodes"] == "", "no sequence")
-    if len(library) and (library.taxa < 0).all():
+    if len(library) and (library.taxa[:, :CLASS] < 0).all():
         remedy = f"Do its ids match {taxonomy}?" if taxonomy else _HOW_TO_NAME
         raise UserError(
             f"{path} names no species, genus or family, in a column or header. {remedy}"
         )
-    library = library.without(library.taxa.max(axis=1) < 0, "no name")
+    library = library.without(library.taxa[:, :CLASS].max(axis=1) < 0, "no name")
     if not len(library):
         raise UserError(f"{path} has no record with both a sequence and a name.")
     return library
@@ -132,13 +133,13 @@ def _lineages(records: Sequence[Record], path: Path) -> list[tuple[str, ...]]:
 
     lineages: list[tuple[str, ...]] = []
     for record, genus, name in zip(records, genera, names, strict=True):
-        ranks = {rank: higher_taxon(record.get(rank, "")) for rank in ("family", "order")}
+        ranks = {rank: higher_taxon(record.get(rank, "")) for rank in RANKS[FAMILY:]}
         ranks["genus"] = genus
         if name.first not in ranks.values():
             rank = "genus" if name.first in certain_genera else rank_of(name.first)
             ranks[rank] = ranks.get(rank) or name.first
         species = name.species if ranks["genus"] and name in accepted else ""
-        lineages.append((species, ranks["genus"], ranks["family"], ranks["order"]))
+        lineages.append((species, *(ranks[rank] for rank in RANKS[GENUS:])))
     return lineages
 
 
@@ -175,13 +176,17 @@ def _taxonomy(lineages: Sequence[tuple[str, ...]]) -> tuple[Indices, tuple[Array
     spellings = commonest(
         ((rank, key[rank]), line[rank], counts[line])
         for line, key in keys.items()
-        for rank in range(4)
+        for rank in range(len(RANKS))
     )
     settle([SPECIES], FAMILY, overrule=True)
     settle([GENUS], FAMILY, overrule=False)
     settle([SPECIES], GENUS, overrule=True)
     settle([FAMILY], ORDER, overrule=True)
     settle([GENUS, FAMILY], ORDER, overrule=True)
+    for parent in (CLASS, PHYLUM, KINGDOM):
+        for child in ([rank] for rank in range(parent - 1, GENUS, -1)):
+            settle(child, parent, overrule=True)
+        settle([GENUS, FAMILY], parent, overrule=True)
 
     numbers, names = [], []
     for rank in range(len(RANKS)):

@@ -1,5 +1,6 @@
 """`zslab fit`: from a library file to an identifier."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -101,6 +102,7 @@ def fit(
     else:
         records = read_library(path, Path(taxonomy) if taxonomy else None, marker)
         reader, records, items = _aligned(records, path)
+    records = replace(records, taxa=records.taxa[:, :4], names=records.names[:4])
     is_barcodes = isinstance(reader, Window)
     if model.embedder and (model.embedder.view == "barcodes") != is_barcodes:
         raise UserError(f"Those settings embed {model.embedder.view}, which {path} does not hold.")

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from zslab.data.formats.names import higher_taxon, rank_of
 
+_ABOVE = {"d": "kingdom", "k": "kingdom", "p": "phylum", "c": "class"}
 _RANKS = {"o": "order", "f": "family", "g": "genus", "s": "species"}
 _ORDER, _FAMILY, _GENUS, _SPECIES = range(3, 7)  # places in a lineage of the seven usual ranks
 _RANKED = re.compile(r"(?:^|[;,=|\s])([dkpcofgs])(?:__|:)([^;,|\t]*)")
@@ -24,7 +25,7 @@ def parse_lineage(text: str) -> dict[str, str]:
         names = [_MIDORI_MARKS.sub("", name) for name in names]
     if not ranked:
         return _by_place(names) or _by_form(names)
-    return {_RANKS[r]: name for (r, _), name in zip(ranked, names, strict=True) if r in _RANKS}
+    return {(_ABOVE | _RANKS)[r]: name for (r, _), name in zip(ranked, names, strict=True)}
 
 
 def _by_place(names: list[str]) -> dict[str, str] | None:

@@ -72,7 +72,9 @@ class Hybrid(Model, LibraryPrior):
         [name] = self.reads(task)
         rows = task.train.views[name]
         window = find_window(rows) if name == "barcodes" else None
-        fitted, _ = self.fit_items(_items(rows, window), Library.of(task.train).taxa, context)
+        fitted, _ = self.fit_items(
+            _items(rows, window), Library.of(task.train).taxa[:, :4], context
+        )
         return HybridClassifier(
             fitted, name, window, task.candidates, len(task.classes), self.novel_share
         )
