@@ -26,7 +26,7 @@ from zslab.runtime.context import Context
 from zslab.runtime.replay import PROBE_ROWS, check_repeats, survives_saving
 from zslab.runtime.seeding import seeded
 from zslab.runtime.settings import Settings
-from zslab.runtime.storage import Storable
+from zslab.runtime.storage import Naming, Storable
 
 Encode = Callable[[Array], Floats]  # the rows of a view → (rows, dimensions)
 
@@ -241,7 +241,7 @@ class ViewEmbedder(Embedder):
             return encoder
         probe = train.views[self.view][:PROBE_ROWS]
         expected = np.asarray(encoder(probe))
-        if survives_saving(encoder, lambda copy: copy(probe), expected):
+        if survives_saving(encoder, lambda copy: copy(probe), expected, Naming()):
             return encoder
         refitted = RefittedEncoder(self, train, context.for_replay(), expected)
         vars(refitted)["_fitted"] = encoder  # This process need not fit it a second time.

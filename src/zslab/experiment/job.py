@@ -17,6 +17,7 @@ from zslab.experiment.tracking.records import send_job, start_job
 from zslab.experiment.tracking.tracker import Tracker
 from zslab.experiment.workspace import Workspace, data_order, width
 from zslab.identify.predictor import Predictor
+from zslab.identify.schema import Format2
 from zslab.models.base import Classifier
 from zslab.models.refitted import storable
 from zslab.models.tuning import best_columns, fit_model
@@ -113,7 +114,7 @@ def _save_model(
     names = transform.reads if transform else model.reads(task)
     views = {name: queries[name].shape[1] if queries[name].ndim == 2 else None for name in names}
     answers = task.classes.answer_names()[task.candidates]
-    classifier = storable(classifier, model, task, context)
+    classifier = storable(classifier, model, task, context, Format2())
     try:
         Predictor(views, transform, classifier, answers, by_scores).save(
             Folder(job.folder).subfolder(SAVED_MODEL).path

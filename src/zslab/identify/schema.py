@@ -58,7 +58,7 @@ PARTS = {
         "window references species genus jukes_cantor cutoff",
     ),
     "references": ("embed.barcodes.identity:References", "sites"),
-    "module": ("training.model:ModuleClassifier", "model outline weights"),
+    "module": ("training.model:ModuleClassifier", "model outline weights seed"),
     "outline": ("training.model:TaskOutline", "width seen_attributes candidate_attributes"),
     # The hybrid model.
     "hybrid": (
@@ -86,7 +86,7 @@ PARTS = {
     "dataset": ("data.dataset:Dataset", "ids labels classes views holdouts"),
     "classes": ("data.dataset:Classes", "names genus genera attributes"),
     "holdout": ("data.dataset:Holdout", "unseen asked"),
-    "context": ("runtime.context:Context", "seed threads"),
+    "context": ("runtime.context:Context", "seed threads trainer"),
 }
 _PART_OF_CLASS = {f"zslab.{path}": part for part, (path, _) in PARTS.items()}
 

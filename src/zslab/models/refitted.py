@@ -6,12 +6,13 @@ from functools import cached_property
 from zslab.data.dataset import Views, take
 from zslab.data.task import Task
 from zslab.models.base import Classifier, Model
-from zslab.models.tuning import fit_model
+from zslab.models.tuning import fit_model, scoring
 from zslab.runtime.arrays import Floats
 from zslab.runtime.code import is_ours
 from zslab.runtime.context import Context
-from zslab.runtime.gradients import no_gradients
+from zslab.runtime.gradients import no_gradients, with_gradients
 from zslab.runtime.replay import PROBE_ROWS, check_repeats, survives_saving
+from zslab.runtime.storage import Naming
 
 
 @dataclass(frozen=True)
@@ -24,25 +25,30 @@ class RefittedClassifier(Classifier):
     expected: Floats  # the scores of the task's first queries
 
     def scores(self, queries: Views) -> Floats:
-        return self._fitted.scores(queries)
+        fitted = self._fitted  # This may be what first loads torch.
+        with no_gradients():
+            return fitted.scores(queries)
 
     @cached_property
     def _fitted(self) -> Classifier:
-        from_scratch = fit_model(self.model, self.task, self.context)
+        with with_gradients():
+            from_scratch = fit_model(self.model, self.task, self.context)
         check_repeats(self.model, _probe(from_scratch, self.task), self.expected)
         return from_scratch
 
 
-def storable(classifier: Classifier, model: Model, task: Task, context: Context) -> Classifier:
+def storable(
+    classifier: Classifier, model: Model, task: Task, context: Context, naming: Naming
+) -> Classifier:
     """The classifier itself if a saved copy scores alike, and otherwise the means to refit it."""
     if is_ours(type(model).__module__):
         return classifier
     expected = _probe(classifier, task)
-    if survives_saving(classifier, lambda copy: _probe(copy, task), expected):
+    if survives_saving(classifier, lambda copy: _probe(copy, task), expected, naming):
         return classifier
     return RefittedClassifier(model, task, context.for_replay(), expected)
 
 
 def _probe(classifier: Classifier, task: Task) -> Floats:
-    with no_gradients():
+    with scoring():
         return classifier.scores(take(task.queries, slice(PROBE_ROWS)))

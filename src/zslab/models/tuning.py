@@ -1,6 +1,7 @@
 """Fitting any model fairly: seeded, tuned on an inner trial, and with the seen-class penalty."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,7 +61,14 @@ class Penalised(Classifier):
         return self.classifier.learnt() | {"seen_penalty": self.penalty}
 
 
-@no_gradients()
+@contextmanager
+def scoring() -> Iterator[None]:
+    """Gradients are off, and a classifier that draws random numbers draws the same each time."""
+    with no_gradients(), seeded(0):
+        yield
+
+
+@scoring()
 def best_columns(
     classifier: Classifier,
     queries: Views,

@@ -7,16 +7,19 @@ import numpy as np
 
 from zslab.runtime.arrays import Floats
 from zslab.runtime.errors import UserError
-from zslab.runtime.storage import stored_copy
+from zslab.runtime.storage import Naming, stored_copy
 
 T = TypeVar("T")
 
 PROBE_ROWS = 16
 
 
-def survives_saving(value: T, probe: Callable[[T], Floats], expected: Floats) -> bool:
+def survives_saving(
+    value: T, probe: Callable[[T], Floats], expected: Floats, naming: Naming
+) -> bool:
+    """Whether a saved and loaded copy of the value gives the expected result."""
     try:
-        return _is_close(probe(stored_copy(value)), expected)
+        return _is_close(probe(stored_copy(value, naming)), expected)
     except Exception:  # The copy may lack anything that the user's code needs.
         return False
 

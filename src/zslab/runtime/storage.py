@@ -9,7 +9,7 @@ import json
 import re
 import sys
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
@@ -147,9 +147,9 @@ def unpack(node: Any, arrays: Mapping[str, Array], naming: Naming) -> Any:
     return node
 
 
-def stored_copy(value: Any) -> Any:
+def stored_copy(value: Any, naming: Naming) -> Any:
     """The value as it would be after saving and loading. Raises `NotStorable` if it cannot be."""
-    return unpack(*pack(value, Naming()), Naming())
+    return unpack(*pack(value, naming), naming)
 
 
 def _is_like(item: Any, first: Any) -> bool:
@@ -161,6 +161,9 @@ def _instance(kind: Any, state: dict[str, Any]) -> Any:
     if issubclass(kind, Settings):
         return kind.model_construct(**state)  # A file that a setting names may be gone by now.
     instance = object.__new__(kind)
+    for field in fields(kind) if is_dataclass(kind) else ():
+        if field.name not in state and field.default_factory is not MISSING:
+            state[field.name] = field.default_factory()
     for name, value in state.items():
         object.__setattr__(instance, name, value)
     return instance

@@ -1,11 +1,20 @@
 """BZSL as a model that obeys Trainer options."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from zslab.models.bayesian.model import Bayesian, BayesianSettings
 from zslab.models.bayesian.statistics import Statistics
 from zslab.runtime.arrays import Floats, Indices
 from zslab.runtime.context import Context
+
+# These options are about gradients, batches or the length of training. They are for the job's
+# CNN, since BZSL takes all its rows in one step, in their own precision.
+_NOT_FOR_BZSL = (
+    *("gradient_clip_val", "gradient_clip_algorithm", "accumulate_grad_batches", "precision"),
+    *("limit_train_batches", "overfit_batches", "val_check_interval", "limit_val_batches"),
+    *("max_epochs", "min_epochs", "max_steps", "min_steps", "max_time"),
+)
 
 
 class LightningBayesian(Bayesian):
@@ -29,7 +38,9 @@ class LightningBayesian(Bayesian):
         settings = {name: getattr(self, name) for name in BayesianSettings.model_fields}
         module = BZSLModule(surrogates=[group.tolist() for group in members], **settings)
         batch = torch.tensor(rows), torch.tensor(labels)
-        with trainer_for(context, "bzsl", validates=False, limit_val_batches=0) as trainer:
+        options = {k: value for k, value in context.trainer.items() if k not in _NOT_FOR_BZSL}
+        context = replace(context, trainer=options)
+        with trainer_for(context, "bzsl", validates=False, max_epochs=1) as trainer:
             trainer.fit(module, Batches(lambda: iter([batch]), 1))
         assert module.statistics
         return module.statistics

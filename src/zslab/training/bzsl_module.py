@@ -11,7 +11,7 @@ from torch import Tensor
 from zslab.models.bayesian.model import BayesianSettings
 from zslab.models.bayesian.scorer import Scorer
 from zslab.models.bayesian.statistics import Statistics, summarise
-from zslab.runtime.arrays import Array, rows_by_label
+from zslab.runtime.arrays import Array, Indices, rows_by_label
 from zslab.runtime.errors import UserError
 from zslab.runtime.storage import Naming, pack, unpack
 
@@ -20,8 +20,8 @@ class BZSLModule(LightningModule):
     """The Bayesian open-set classifier, for a Lightning `Trainer`.
 
     Fitting is one pass over batches of (rows, species), after which the Trainer stops. There is no
-    optimiser: the module gathers the rows, and computes the statistics of Algorithm 1 from them.
-    A checkpoint holds those statistics.
+    gradient: the module gathers the rows, and computes the statistics of Algorithm 1 from them.
+    A checkpoint holds those statistics. A species that has had no rows is never the answer.
 
     An answer is an integer: a species' label, or `len(genus) + g` for a new species of genus g.
     `predict_step` gives answers, and `validation_step` and `test_step` take batches of (rows,
@@ -49,8 +49,8 @@ class BZSLModule(LightningModule):
     >>> species = torch.arange(4).repeat(20)
     >>> X = 3 * torch.eye(4)[species] + 0.1 * torch.randn(80, 4)
     >>> module = BZSLModule(genus=[0, 0, 1, 1])
-    >>> trainer = Trainer(logger=False, enable_checkpointing=False, enable_progress_bar=False,
-    ...                   enable_model_summary=False)
+    >>> trainer = Trainer(max_epochs=1, logger=False, enable_checkpointing=False,
+    ...                   enable_progress_bar=False)
     >>> trainer.fit(module, DataLoader(TensorDataset(X, species), batch_size=32))
     >>> trainer.predict(module, DataLoader(3 * torch.eye(4), batch_size=4))
     [tensor([0, 1, 2, 3])]
@@ -66,72 +66,94 @@ class BZSLModule(LightningModule):
         self.settings = BayesianSettings.checked(settings)
         if genus is not None and len(surrogates):
             raise UserError("Give BZSLModule either genus or surrogates, and not both.")
-        groups = surrogates if genus is None else rows_by_label(np.asarray(genus), 0)
-        self.surrogates = [[int(species) for species in group] for group in groups]
+        if genus is not None:
+            if (genera := np.asarray(genus)).dtype.kind not in "iu" or genera.min() < 0:
+                raise UserError("Give BZSLModule each species' genus as an integer, from 0.")
+            surrogates = [group.tolist() for group in rows_by_label(genera, 0)]
+        self.surrogates = [[int(species) for species in group] for group in surrogates]
         self.save_hyperparameters({"surrogates": self.surrogates, **dict(self.settings)})
         self.automatic_optimization = False
         self.statistics: Statistics | None = None
+        self._is_fitted = np.zeros(0, bool)  # for each answer, whether it had any rows
         self._batches: list[tuple[Array, Array]] = []
+        self._summarised = 0  # of those batches
         self._scorers: dict[str, Scorer] = {}
 
-    def configure_optimizers(self) -> None:
-        return None
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        """One with no parameters. Lightning counts its steps, and saves no checkpoint without."""
+        return torch.optim.SGD([{"params": []}])
+
+    def on_train_epoch_start(self) -> None:
+        self._batches, self._summarised = [], 0
 
     def training_step(self, batch: Sequence[Tensor]) -> None:
         rows, species = batch
-        self._batches.append((rows.detach().cpu().numpy(), species.cpu().numpy()))
-
-    def on_validation_start(self) -> None:
-        self._summarise()  # Lightning validates before it ends the training epoch.
+        self._batches.append((_numpy(rows), species.cpu().numpy()))
+        self.optimizers().step()  # type: ignore[union-attr]
 
     def on_train_epoch_end(self) -> None:
         self._summarise()
-        self._batches.clear()
+        self._batches, self._summarised = [], 0
         self.trainer.should_stop = True
 
     def forward(self, rows: Tensor) -> Tensor:
         """(rows, answers): the log density of each species (Eq 37), then each surrogate (Eq 38)."""
-        return torch.from_numpy(self._scorer().log_density(rows.cpu().numpy())).to(rows.device)
+        scorer = self._scorer()
+        densities = np.full((len(rows), len(self._is_fitted)), -np.inf)
+        densities[:, self._is_fitted] = scorer.log_density(_numpy(rows))
+        return torch.from_numpy(densities).to(rows.device)
 
     def predict_step(self, batch: Tensor | Sequence[Tensor]) -> Tensor:
         rows = batch if isinstance(batch, Tensor) else batch[0]
-        return torch.from_numpy(self._scorer().best(rows.cpu().numpy())[0]).to(rows.device)
+        columns = self._scorer().best(_numpy(rows))[0]
+        return torch.from_numpy(np.flatnonzero(self._is_fitted)[columns]).to(rows.device)
 
     def validation_step(self, batch: Sequence[Tensor]) -> None:
-        if self.statistics is not None:  # The sanity check comes before any training.
+        if not self.trainer.sanity_checking:  # That check comes before any training.
             self._log_accuracy("val_score", batch)
 
     def test_step(self, batch: Sequence[Tensor]) -> None:
         self._log_accuracy("test_score", batch)
 
     def get_extra_state(self) -> Any:
-        tree, arrays = pack(self.statistics, Naming())
+        self._summarise()
+        tree, arrays = pack((self.statistics, self._is_fitted), Naming())
         return tree, {name: torch.tensor(array.copy()) for name, array in arrays.items()}
 
     def set_extra_state(self, state: Any) -> None:
         arrays = {name: tensor.cpu().numpy() for name, tensor in state[1].items()}
-        self.statistics, self._scorers = unpack(state[0], arrays, Naming()), {}
+        self.statistics, self._is_fitted = unpack(state[0], arrays, Naming())
+        self._scorers = {}
 
     def _log_accuracy(self, name: str, batch: Sequence[Tensor]) -> None:
         right = self.predict_step(batch) == batch[1]
         self.log(name, 100 * right.float().mean(), batch_size=len(right))
 
     def _summarise(self) -> None:
-        if not self._batches:
+        """Bring the statistics up to date with the batches of this epoch."""
+        if self._summarised == len(self._batches):
             return
         rows, species = map(np.concatenate, zip(*self._batches, strict=True))
-        named = [*species[[species.argmax()]], *(s for group in self.surrogates for s in group)]
-        if len(np.unique(species)) != max(named) + 1 or not all(self.surrogates):
-            raise UserError("Number species and genera from 0, and train on rows of every species.")
+        if species.dtype.kind not in "iu" or species.min() < 0:
+            raise UserError("Train BZSLModule on species that are integers, from 0.")
         self.settings.degrees(rows.shape[1])
-        members = [np.array(group) for group in self.surrogates]
-        self.statistics = summarise(rows, species, members, self.settings.shrinkage)
-        self._scorers = {}
+        present, labels = np.unique(species, return_inverse=True)
+        count = 1 + max(max(group, default=0) for group in [present, *self.surrogates])
+        groups = [np.searchsorted(present, g)[np.isin(g, present)] for g in self.surrogates]
+        members: list[Indices] = [group for group in groups if len(group)]
+        self.statistics = summarise(rows, labels, members, self.settings.shrinkage)
+        self._is_fitted = np.array([*np.isin(range(count), present), *map(len, groups)], bool)
+        self._summarised, self._scorers = len(self._batches), {}
 
     def _scorer(self) -> Scorer:
+        self._summarise()  # Lightning validates before it ends the training epoch.
         if self.statistics is None:
             raise UserError("This BZSLModule is not fitted yet. Call Trainer.fit first.")
         if (device := str(self.device)) not in self._scorers:
             options = (self.settings.local_prior, self.settings.precision, device)
             self._scorers[device] = Scorer(self.statistics, [self.settings], *options)
         return self._scorers[device]
+
+
+def _numpy(rows: Tensor) -> Array:
+    return rows.detach().to("cpu", torch.promote_types(rows.dtype, torch.float32)).numpy()

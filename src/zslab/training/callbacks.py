@@ -53,15 +53,16 @@ class Progress(Callback):
 
 
 class Resumable(Callback):
-    """Saves a checkpoint after each epoch, and seeds each, so that a resumed fit ends the same."""
+    """Seeds each epoch, and saves a checkpoint before it, so that a resumed fit ends the same.
+
+    At the end of an epoch, early stopping and plateau schedulers would not have seen it yet.
+    """
 
     def __init__(self, seed: int, path: Path | None) -> None:
         self._seed, self._path = seed, path
 
     def on_train_epoch_start(self, trainer: Trainer, module: LightningModule) -> None:
-        reseed(self._seed, trainer.current_epoch)
-
-    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        if self._path:
+        if self._path and trainer.current_epoch:
             with atomic(self._path) as scratch:  # Lightning's own write can be cut short.
                 trainer.save_checkpoint(scratch, weights_only=False)
+        reseed(self._seed, trainer.current_epoch)

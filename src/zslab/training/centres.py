@@ -141,7 +141,7 @@ class CentreModel(Model):
         module, data = self._module_and_data(targets, None, context)
         callbacks = [] if context.is_tuning else [ShowCentres(context.observer, targets)]
         options = {"max_steps": self.steps or _UNTUNED_STEPS, "log_every_n_steps": 1}
-        with trainer_for(context, "training", callbacks, False, **options) as trainer:
+        with trainer_for(context, "centres", callbacks, False, **options) as trainer:
             trainer.fit(module, datamodule=data)
             centres = module.centres()
         centres = centres if targets.basis is None else centres @ targets.basis.T
@@ -158,7 +158,7 @@ class CentreModel(Model):
 
         targets = self._targets(trial.task, context)
         stops_early = not (self.steps or limits_training(context.trainer))
-        schedule = {"max_steps": self.steps or self.most_steps, "logger": False}
+        schedule = {"max_steps": self.steps or self.most_steps}
         schedule |= {} if stops_early else {"check_val_every_n_epoch": 10**9}
 
         def validated(option: Self) -> Validation:

@@ -14,6 +14,8 @@ from zslab.models.base import Classifier, Model
 from zslab.runtime.arrays import Array, Floats, Indices, chunks
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError
+from zslab.runtime.seeding import seeded
+from zslab.training.options import needs_validation
 
 if TYPE_CHECKING:
     from pytorch_lightning import LightningModule
@@ -59,6 +61,32 @@ class LightningModel(Model):
         The most rows in a batch.
     seen_penalty : float or None
         See `zslab.models.base.Model`.
+
+    Examples
+    --------
+    >>> import torch, zslab
+    >>> from pytorch_lightning import LightningModule
+    >>> class Bilinear(LightningModule):
+    ...     def __init__(self, outline):
+    ...         super().__init__()
+    ...         self.register_buffer("seen", torch.tensor(outline.seen_attributes))
+    ...         self.register_buffer("candidates", torch.tensor(outline.candidate_attributes))
+    ...         self.map = torch.nn.Linear(outline.width, self.seen.shape[1])
+    ...     def forward(self, rows):
+    ...         return self.map(rows) @ self.candidates.T
+    ...     def training_step(self, batch):
+    ...         return torch.nn.functional.cross_entropy(self.map(batch[0]) @ self.seen.T, batch[1])
+    ...     def configure_optimizers(self):
+    ...         return torch.optim.Adam(self.parameters(), 0.03)
+    >>> class BilinearModel(zslab.LightningModel):
+    ...     def module(self, outline):
+    ...         return Bilinear(outline)
+    >>> random = np.random.default_rng(0)
+    >>> A, y = random.normal(size=(30, 5)), np.arange(30).repeat(20)
+    >>> X = (A @ random.normal(size=(5, 16)))[y] + random.normal(0, 0.3, (600, 16))
+    >>> estimator = zslab.Estimator(BilinearModel()).fit(X[y < 25], y[y < 25], attributes=A)
+    >>> estimator.score(X[y >= 25], y[y >= 25]) > 0.6
+    True
     """
 
     trains: ClassVar[bool] = True
@@ -75,8 +103,7 @@ class LightningModel(Model):
             attributes(task)
 
     def fit(self, task: Task, context: Context) -> Classifier:
-        from pytorch_lightning import LightningModule  # Lightning is slow to import.
-        from pytorch_lightning.utilities.model_helpers import is_overridden
+        from pytorch_lightning.utilities.model_helpers import is_overridden  # slow to import
 
         from zslab.training.data import LabelledRows, validation_split
         from zslab.training.trainer import train
@@ -86,19 +113,36 @@ class LightningModel(Model):
         side = np.empty((task.candidates[-1] + 1, 0)) if len(task.genera) else attributes(task)
         side = side.astype(np.float32)
         outline = TaskOutline(rows.shape[1], side[task.seen], side[task.candidates])
-        module = self.module(outline)
+        module = self._built(outline, context.seed)
         split: tuple[Indices, Indices] = np.arange(len(rows)), np.arange(0)
-        if is_overridden("validation_step", module, LightningModule):
+        if is_overridden("validation_step", module):
             split = validation_split(labels, context.seed)
+        elif needs_validation(context.trainer):
+            raise UserError(
+                f"The callbacks or Trainer options need validation, and {type(module).__name__} "
+                "has no validation_step. Add one that logs val_loss."
+            )
         data = LabelledRows(rows, labels, split, self.batch_size, context.seed)
         every = min(_STEPS_PER_POINT, len(data.train_dataloader()))
         name, inputs = type(self).__name__, (self, outline, rows, labels)
         train(module, data, context, name, inputs, max_epochs=self.epochs, log_every_n_steps=every)
 
         weights = {key: value.cpu().numpy() for key, value in module.state_dict().items()}
-        classifier = ModuleClassifier(self, outline, weights)
+        classifier = ModuleClassifier(self, outline, weights, context.seed)
         vars(classifier)["_module"] = module.eval()  # It may hold more than its state_dict does.
         return classifier
+
+    def _built(self, outline: TaskOutline, seed: int) -> "LightningModule":
+        from pytorch_lightning import LightningModule
+
+        with seeded(seed):
+            module = self.module(outline)
+        if not isinstance(module, LightningModule):
+            raise UserError(
+                f"{type(self).__name__}.module must return a pytorch_lightning.LightningModule. "
+                f"A {type(module).__name__} is not one, nor is one of the package `lightning`."
+            )
+        return module
 
 
 @dataclass(frozen=True)
@@ -108,6 +152,7 @@ class ModuleClassifier(Classifier):
     model: LightningModel
     outline: TaskOutline
     weights: dict[str, Array]
+    seed: int = 0  # Random values that are not among the weights are drawn again from it.
 
     def scores(self, queries: Views) -> Floats:
         import torch
@@ -130,6 +175,6 @@ class ModuleClassifier(Classifier):
     def _module(self) -> "LightningModule":
         import torch
 
-        module = self.model.module(self.outline)
+        module = self.model._built(self.outline, self.seed)
         module.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
         return module.eval()

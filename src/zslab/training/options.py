@@ -40,7 +40,7 @@ def needs_validation(options: Mapping[str, Any]) -> bool:
 
 def limits_training(options: Mapping[str, Any]) -> bool:
     """Whether the options say how long to train, in place of the model's own settings."""
-    return any(options.get(name) for name in ("max_epochs", "max_steps"))
+    return any(options.get(name) not in (None, -1) for name in ("max_epochs", "max_steps"))
 
 
 def writes_files(options: Mapping[str, Any]) -> bool:

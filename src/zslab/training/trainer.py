@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from filelock import FileLock
 from pytorch_lightning import Callback, LightningDataModule, LightningModule, Trainer
-from pytorch_lightning.callbacks import Checkpoint
+from pytorch_lightning.callbacks import Checkpoint, ModelCheckpoint, ProgressBar
 from pytorch_lightning.plugins.environments import LightningEnvironment
 
 from zslab.runtime.context import Context
@@ -21,6 +21,7 @@ from zslab.training.callbacks import ObserverLogger, Progress, Resumable
 from zslab.training.options import instantiated, limits_training
 
 _CHATTY_LOGGERS = ("pytorch_lightning.utilities.rank_zero", "lightning_fabric.utilities.rank_zero")
+_WRITING_OPTIONS = ("logger", "profiler", "enable_checkpointing")  # for the final fit alone
 
 
 def train(
@@ -32,8 +33,7 @@ def train(
     **defaults: Any,
 ) -> None:
     """Fit a module, going on from the last epoch of an unfinished fit to the same `inputs`."""
-    if not isinstance(module, LightningModule):
-        raise UserError(f"{type(module).__name__} must be a pytorch_lightning.LightningModule.")
+    dtype = module.dtype
     with ExitStack() as stack:
         path = None
         if context.checkpoints.folder:
@@ -53,6 +53,8 @@ def train(
             ) from None
         if path:
             path.unlink(missing_ok=True)
+    if module.dtype != dtype:  # The Trainer's precision is for training alone.
+        module.to(dtype)
     if not all(parameter.isfinite().all() for parameter in module.parameters()):
         raise UserError(f"The training of {name} diverged. Lower its learning rate.")
 
@@ -67,20 +69,17 @@ def trainer_for(
 ) -> Iterator[Trainer]:
     """A quiet Trainer, on the job's threads. The user's options win over `defaults`.
 
-    Unless the fit `validates`, callbacks that monitor a validation metric are left out.
+    Its callbacks, loggers and profilers write to the subfolder `name` of the context's folder.
     """
     with _quiet(), threaded(context):
         options = instantiated(dict(context.trainer))
         if limits_training(options):
             defaults |= {"max_epochs": -1, "max_steps": -1}
-        if context.is_tuning:  # These write files, which belong to the final fit.
-            options = {k: v for k, v in options.items() if k not in ("logger", "profiler")}
-        theirs = [
-            callback
-            for callback in options.pop("callbacks", ())
-            if not (context.is_tuning and isinstance(callback, Checkpoint))
-            if validates or not str(getattr(callback, "monitor", "")).startswith("val")
-        ]
+        theirs = _suited(options.pop("callbacks", []), validates, context.is_tuning)
+        if context.is_tuning:
+            options = {k: value for k, value in options.items() if k not in _WRITING_OPTIONS}
+        if options.get("barebones"):
+            options = {"logger": False, "log_every_n_steps": 0} | options
         logger = options.pop("logger", True)
         loggers = logger if isinstance(logger, list) else [logger] * (logger not in (True, None))
         kind, _, index = context.device.partition(":")
@@ -91,10 +90,10 @@ def trainer_for(
             "logger": logger is not False and [ObserverLogger(context.observer), *loggers],
             "callbacks": [Progress(name), *callbacks, *theirs],
             "enable_checkpointing": any(isinstance(c, Checkpoint) for c in theirs),
-            "enable_progress_bar": False,
+            "enable_progress_bar": any(isinstance(c, ProgressBar) for c in theirs),
             "enable_model_summary": False,
             "num_sanity_val_steps": 0,
-            "default_root_dir": context.folder or os.devnull,
+            "default_root_dir": context.folder / name if context.folder else os.devnull,
             "plugins": [LightningEnvironment()],  # A job is one process, even under Slurm.
         }
         try:
@@ -130,6 +129,19 @@ def threaded(context: Context) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def _suited(callbacks: list[Callback], validates: bool, is_tuning: bool) -> list[Callback]:
+    """A tuning fit keeps no checkpoints. One that has no validation loop keeps its last."""
+    suited = []
+    for callback in callbacks:
+        if not validates and str(getattr(callback, "monitor", "")).startswith("val"):
+            if not isinstance(callback, ModelCheckpoint):
+                continue
+            callback.monitor, callback.save_top_k = None, min(callback.save_top_k, 1)
+        if not (is_tuning and isinstance(callback, Checkpoint)):
+            suited.append(callback)
+    return suited
 
 
 @contextmanager
