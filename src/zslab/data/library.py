@@ -1,8 +1,7 @@
 """A reference library: specimens named to whatever rank is known."""
 
-import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -11,29 +10,59 @@ import numpy as np
 
 from zslab.data.dataset import Classes, Dataset, Views, take
 from zslab.data.formats.arrays import as_indices, as_names, as_vectors, read_numpy
-from zslab.data.formats.names import genus_name, higher_taxon, parse_species, rank_of
-from zslab.data.formats.sequences import Record, read_references
+from zslab.data.formats.labels import Label, read_labels
+from zslab.data.formats.names import CLASS, FAMILY, GENUS, KINGDOM, ORDER, PHYLUM, RANKS, SPECIES
+from zslab.data.formats.references import read_references
 from zslab.data.formats.tables import is_blank, plain
+from zslab.data.formats.taxa import number_taxa
 from zslab.runtime.arrays import Array, Floats, Indices, Mask, texts
 from zslab.runtime.errors import UserError, first_few
 
+__all__ = [
+    "CLASS",
+    "FAMILY",
+    "GENUS",
+    "KINGDOM",
+    "ORDER",
+    "PHYLUM",
+    "RANKS",
+    "SPECIES",
+    "Library",
+    "describe_set_aside",
+    "read_library",
+]
+
 _HOW_TO_NAME = (
     "Give a table a species column, or FASTA headers like `>id Aedes vexans`; "
-    "for QIIME 2, give its taxonomy file."
+    "where the names are in a second file, as QIIME 2's are, give that as the taxonomy."
 )
-
-RANKS = ("species", "genus", "family", "order", "class", "phylum", "kingdom")
-SPECIES, GENUS, FAMILY, ORDER, CLASS, PHYLUM, KINGDOM = range(7)
 
 
 @dataclass(frozen=True)
 class Library:
-    ids: Array  # (rows,)
+    """Reference specimens and their taxa.
+
+    Attributes
+    ----------
+    ids : ndarray of shape (rows,)
+    views : dict of ndarray
+        The specimens' barcodes, images or features.
+    taxa : ndarray of shape (rows, 7)
+        At each of RANKS, an index into its `names`, or −1. A taxon has one parent at every rank.
+    names : tuple of ndarray
+        Each rank's names, sorted. A genus name occurs twice if two families use it.
+    set_aside : dict of ndarray
+        For each reason, the ids of the records that were left out.
+    labels : ndarray of shape (distinct labels, 4)
+        In the file's order: a label as written, how it was read, why it was demoted or "", and
+        its number of records, those set aside included. Empty unless read from a file of barcodes.
+    """
+
+    ids: Array
     views: Views
-    taxa: Indices  # (rows, 7): at each of RANKS, an index into its `names`, or −1
-    names: tuple[Array, ...]  # per rank, sorted
-    set_aside: dict[str, Array]  # for each reason, the ids of records that were left out
-    # (distinct labels, 4): as written, as read, why it was demoted or "", and its records
+    taxa: Indices
+    names: tuple[Array, ...]
+    set_aside: dict[str, Array]
     labels: Array = field(default_factory=lambda: np.empty((0, 4), object))
 
     def __len__(self) -> int:
@@ -82,65 +111,82 @@ def read_library(
     marker: str | None = None,
     features: Path | None = None,
 ) -> Library:
-    """Read any layout of barcodes. Of several markers, `marker` or else the commonest is kept."""
-    records = list(read_references(path, taxonomy))
-    if not records:
-        raise UserError(f"{path} has no records.")
-    ids = texts(record.get("id") or number for number, record in enumerate(records, 1))
-    reads = texts(record["sequence"] for record in records)
+    """Read a library of barcodes, in any of the layouts of docs/data.md.
+
+    Parameters
+    ----------
+    path : Path
+        FASTA, GenBank or a table, or an archive that holds one.
+    taxonomy : Path, optional
+        A second file, with each record's id and lineage.
+    marker : str, optional
+        Which marker to keep, where the records name several. By default it is the commonest.
+    features : Path, optional
+        An .npy or .npz with a vector for each record.
+
+    Returns
+    -------
+    Library
+        Records with no read, another marker or no name below class are set aside.
+
+    Raises
+    ------
+    UserError
+        If a file is damaged or ambiguous, nothing is named, or `taxonomy` changes no name.
+    """
+    records = read_references(path, taxonomy)
+    ids, reads = texts(records.ids), texts(records.reads)
     views = {"barcodes": reads}
     if features:
-        views["features"] = _feature_rows(features, records, ids)
-    if any(record.get("image") for record in records):
-        views["images"] = np.array([path.parent / r.get("image", "") for r in records], object)
+        views["features"] = _feature_rows(features, records.fields.get("feature_row"), ids)
+    if any(images := records.fields.get("image", ())):
+        views["images"] = np.array([path.parent / image for image in images], object)
 
-    markers = texts(_marker(record.get("marker", "")) for record in records)
+    given = records.fields.get("marker") or [""] * len(ids)
+    spellings = {name: _marker(name) for name in set(given)}
+    markers = texts(spellings[name] for name in given)
     counts = Counter(markers[(markers != "") & (reads != "")])
     if marker and _marker(marker) not in counts:
         raise UserError(
             f"{path} has no {marker} record. Its markers: {first_few(counts) or 'unnamed'}."
         )
     kept = _marker(marker) if marker else max(counts, key=counts.__getitem__, default="")
-    library = Library(ids, views, *_taxonomy(_lineages(records, path)), {})
+    taxa, names, labels = _name_records(records.labels, path)
+    library = Library(ids, views, taxa, names, {}, labels)
     library = library.without((markers != "") & (markers != kept), f"not {kept}")
     library = library.without(library.views["barcodes"] == "", "no sequence")
     if len(library) and (library.taxa[:, :CLASS] < 0).all():
-        remedy = f"Do its ids match {taxonomy}?" if taxonomy else _HOW_TO_NAME
+        found = f" Its first record has {records.example[:120]!r}." if records.example else ""
         raise UserError(
-            f"{path} names no species, genus or family, in a column or header. {remedy}"
+            f"{path} names no species, genus or family, in a column or header.{found} "
+            + _HOW_TO_NAME
         )
-    library = library.without(library.taxa[:, :CLASS].max(axis=1) < 0, "no name")
+    library = library.without(library.taxa.max(axis=1) < 0, "no name")
+    library = library.without(library.taxa[:, :CLASS].max(axis=1) < 0, "no name below class")
     if not len(library):
         raise UserError(f"{path} has no record with both a sequence and a name.")
     return library
 
 
-def _lineages(records: Sequence[Record], path: Path) -> list[tuple[str, ...]]:
-    """Each record's name at each rank, or ""."""
-    genera = [genus_name(record.get("genus", "")) for record in records]
-    names = [parse_species(r.get("species", ""), g) for r, g in zip(records, genera, strict=True)]
-    distinct = {name for name in names if name.species}
-    if short := sorted(name.species for name in distinct if name.first.endswith(".")):
-        raise UserError(
-            f"{path}: write out the genus of {first_few(short, 3)}, or add a genus column."
-        )
-    # Interim codes are placeholders among real names, but species where they are the rule.
-    codes_count = 2 * sum(name.coded for name in distinct) > len(distinct)
-    proper = {name for name in distinct if codes_count or not name.coded}
-    spellings = {_spelling(name.species) for name in proper}
-    accepted = {name for name in distinct if _spelling(name.species) in spellings}
-    certain_genera = {name.first for name in proper} | set(genera)
-
-    lineages: list[tuple[str, ...]] = []
-    for record, genus, name in zip(records, genera, names, strict=True):
-        ranks = {rank: higher_taxon(record.get(rank, "")) for rank in RANKS[FAMILY:]}
-        ranks["genus"] = genus
-        if name.first not in ranks.values():
-            rank = "genus" if name.first in certain_genera else rank_of(name.first)
-            ranks[rank] = ranks.get(rank) or name.first
-        species = name.species if ranks["genus"] and name in accepted else ""
-        lineages.append((species, *(ranks[rank] for rank in RANKS[GENUS:])))
-    return lineages
+def _name_records(labels: Sequence[Label], path: Path) -> tuple[Indices, tuple[Array, ...], Array]:
+    """A library's `taxa`, `names` and `labels`."""
+    places: dict[Label, int] = {}
+    of_record = np.array([places.setdefault(label, len(places)) for label in labels])
+    counts = np.bincount(of_record)
+    lineages, reasons = read_labels(list(places), counts.tolist(), path)
+    taxa, names, outvoted = number_taxa(lineages, counts)
+    for row, rank in zip(*np.nonzero(outvoted), strict=True):
+        reason = f"other records outvote the {RANKS[rank]} {lineages[row][rank]}"
+        reasons[row] = "; ".join(filter(None, (reasons[row], reason)))
+    told = [
+        texts([*(f"{RANKS[rank]} {name}" for name in names[rank]), ""])[taxa[:, rank]]
+        for rank in range(len(RANKS))
+    ]
+    table = np.empty((len(places), 4), object)
+    table[:, 0] = [label.text for label in places]
+    table[:, 1] = ["; ".join(filter(None, line)) or "no name" for line in zip(*told, strict=True)]
+    table[:, 2], table[:, 3] = reasons, counts.tolist()
+    return taxa[of_record], names, table
 
 
 def _marker(name: str) -> str:
@@ -149,65 +195,12 @@ def _marker(name: str) -> str:
     return "COI-5P" if plain(name) in ("coi", "co1", "cox1", "coxi", "coi5p") else name
 
 
-def _taxonomy(lineages: Sequence[tuple[str, ...]]) -> tuple[Indices, tuple[Array, ...]]:
-    """Number the taxa, from the top down. Spellings that differ only in case are one taxon.
-
-    A taxon has one parent, its records' commonest; but a genus name in two families is two.
-    """
-    counts = Counter(lineages)
-    keys = {line: [_spelling(name) for name in line] for line in counts}
-
-    def commonest(pairs: Iterable[tuple[object, str, int]]) -> dict[object, str]:
-        votes: dict[object, Counter[str]] = defaultdict(Counter)
-        for key, value, count in pairs:
-            if value:
-                votes[key][value] += count
-        return {key: max(sorted(tally), key=tally.__getitem__) for key, tally in votes.items()}
-
-    def settle(child: Sequence[int], parent: int, overrule: bool) -> None:
-        def of(key: list[str]) -> tuple[str, ...]:
-            return tuple(key[rank] for rank in child)
-
-        parents = commonest((of(key), key[parent], counts[line]) for line, key in keys.items())
-        for key in keys.values():
-            if key[child[0]] and (overrule or not key[parent]):
-                key[parent] = parents.get(of(key), "")
-
-    spellings = commonest(
-        ((rank, key[rank]), line[rank], counts[line])
-        for line, key in keys.items()
-        for rank in range(len(RANKS))
-    )
-    settle([SPECIES], FAMILY, overrule=True)
-    settle([GENUS], FAMILY, overrule=False)
-    settle([SPECIES], GENUS, overrule=True)
-    settle([FAMILY], ORDER, overrule=True)
-    settle([GENUS, FAMILY], ORDER, overrule=True)
-    for parent in (CLASS, PHYLUM, KINGDOM):
-        for child in ([rank] for rank in range(parent - 1, GENUS, -1)):
-            settle(child, parent, overrule=True)
-        settle([GENUS, FAMILY], parent, overrule=True)
-
-    numbers, names = [], []
-    for rank in range(len(RANKS)):
-        paths = {line: tuple(key[rank:]) for line, key in keys.items() if key[rank]}
-        taxa = {path: number for number, path in enumerate(sorted(set(paths.values())))}
-        names.append(texts(spellings[rank, path[0]] for path in taxa))
-        numbers.append([taxa[paths[line]] if line in paths else -1 for line in keys])
-    position = {line: number for number, line in enumerate(keys)}
-    return np.array(numbers).T[[position[line] for line in lineages]], tuple(names)
-
-
-def _spelling(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().replace("_", " ").rstrip(".")
-
-
-def _feature_rows(path: Path, records: Sequence[Record], ids: Array) -> Floats:
+def _feature_rows(path: Path, feature_rows: list[str] | None, ids: Array) -> Floats:
     """Pair by the table's `feature_row` column, else by the file's `ids`, else in order."""
     arrays = read_numpy(path)
     vectors = as_vectors(arrays["features"], f"{path}: features")
-    if "feature_row" in records[0]:
-        rows = [int(row) if (row := r["feature_row"]).isdecimal() else -1 for r in records]
+    if feature_rows:
+        rows = [int(row) if row.isdecimal() else -1 for row in feature_rows]
         return vectors[as_indices(rows, len(vectors), f"feature_row, into {path},")]
     own_ids = as_names(arrays["ids"], len(vectors), f"{path}: ids") if "ids" in arrays else ids
     if list(own_ids) != list(ids):

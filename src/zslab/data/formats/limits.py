@@ -7,6 +7,8 @@ from zslab.runtime.errors import UserError
 
 READ_BASES = 100_000
 LINE_BYTES = 2 << 20
+ROW_BYTES = 256 << 20  # of a table of queries or counts, which may have a column for each read
+MEMBERS = 100_000  # files in an archive
 FILE_BYTES = 8 << 30  # after decompression; query files are streamed, and have no limit
 EXPANSION = 400  # decompressed ÷ compressed size, once past EXPANSION_FROM_BYTES
 EXPANSION_FROM_BYTES = 64 << 20
@@ -30,6 +32,11 @@ def check_size(path: Path, size: int, compressed: int, most: float = FILE_BYTES)
         raise UserError(f"{path} holds more than {FILE_BYTES >> 30} GiB, the limit. Split it.")
     if size > max(EXPANSION_FROM_BYTES, EXPANSION * compressed):
         raise UserError(f"{path} expands more than {EXPANSION}-fold, the limit. Is it real data?")
+
+
+def check_members(path: Path, count: int) -> None:
+    if count > MEMBERS:
+        raise UserError(f"{path} holds more than {MEMBERS:,} files, the limit. Join them first.")
 
 
 def check_archive(path: Path, kind: str) -> None:

@@ -1,18 +1,22 @@
-"""Reads and their names, from FASTA, FASTQ or a table."""
+"""The records of a file of reads: FASTA, FASTQ, GenBank, EMBL, a Sanger trace or a table."""
 
 import math
 import re
+import warnings
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 from zslab.data.formats import limits
-from zslab.data.formats.headers import parse_header, parse_lineage
-from zslab.data.formats.tables import is_blank, read_records, read_rows
+from zslab.data.formats.archives import SEQUENCE_FILE, TABLE_FILE, matching, only, unpacked
+from zslab.data.formats.headers import first_word
+from zslab.data.formats.sequence_tables import is_read, read_sequence_table
+from zslab.data.formats.tables import is_blank
 from zslab.data.formats.text import inspect, open_text, readable
 from zslab.data.formats.workbooks import is_workbook
 from zslab.runtime.errors import UserError
 
-Record = dict[str, str]  # "id" and "sequence", and whichever other COLUMNS the file has
+Record = dict[str, str]  # "sequence", and a "header" or whichever other COLUMNS the file has
 
 COLUMNS = {
     "id": (
@@ -41,7 +45,7 @@ COLUMNS = {
     "order": ("order", "ordername"),
     "class": ("class", "classname"),
     "phylum": ("phylum", "phylumname"),
-    "kingdom": ("kingdom", "kingdomname"),
+    "kingdom": ("kingdom", "kingdomname", "domain", "superkingdom"),
     "lineage": ("taxonomy", "taxon", "lineage"),
     "marker": ("markercode", "marker", "gene", "locus"),
     "image": ("image", "imagepath", "imagefile", "photo"),
@@ -49,28 +53,41 @@ COLUMNS = {
 }
 
 _AS_DNA = str.maketrans("Uu", "TT", "-.~ \t\r\n\xa0")
-
-
-def read_references(path: Path, taxonomy: Path | None = None) -> Iterator[Record]:
-    """`taxonomy` is QIIME 2's second file, which names the records of the first by id."""
-    lineages = _read_taxonomy(taxonomy) if taxonomy else None
-    for record in _read(path, COLUMNS, limits.FILE_BYTES):
-        if "header" in record:
-            header = record["header"]
-            record |= {"id": _first_word(header)} if lineages else parse_header(header)
-        if lineage := lineages.get(record.get("id", "")) if lineages else record.get("lineage"):
-            is_name = not re.search("[;:]|__", lineage)
-            named = {"species": lineage} if is_name else parse_lineage(lineage)
-            record |= {rank: name for rank, name in named.items() if is_blank(record.get(rank, ""))}
-        yield record
+_WIDEST_WRAP = 80  # bases on a line
 
 
 def read_queries(path: Path) -> Iterator[tuple[str, str]]:
-    """Ids and reads, streamed. One with no id takes its number in the file."""
-    records = _read(path, {key: COLUMNS[key] for key in ("id", "sequence")}, math.inf)
-    for number, record in enumerate(records, 1):
-        name = _first_word(record["header"]) if "header" in record else record.get("id")
-        yield name or str(number), record["sequence"]
+    """Stream the reads of a file.
+
+    Parameters
+    ----------
+    path : Path
+        FASTA, FASTQ, GenBank, an .ab1 trace, bare reads or a table; or an archive of those, whose
+        files are read in the order of their names; or ``-`` for standard input.
+
+    Yields
+    ------
+    id : str
+        As given, with any ``;size=``. A read without one takes its number, from 1; in DADA2's
+        sequence table, a read is its own id.
+    read : str
+        In capitals, with T for U and no gaps. It may be empty.
+
+    Raises
+    ------
+    UserError
+        If the file is damaged, ambiguous or of another kind.
+    """
+
+    def choose(names: list[str]) -> list[str]:
+        return matching(names, [SEQUENCE_FILE]) or only(path, "queries", TABLE_FILE)(names)
+
+    columns = {key: COLUMNS[key] for key in ("id", "sequence")}
+    with unpacked(path, choose) as files:
+        records = (r for file in files for r in read_sequences(file, columns, are_queries=True))
+        for number, record in enumerate(records, 1):
+            name = first_word(record["header"]) if "header" in record else record.get("id")
+            yield name or str(number), record["sequence"]
 
 
 def checked_read(text: str, place: object) -> str:
@@ -85,16 +102,28 @@ def checked_read(text: str, place: object) -> str:
     return read
 
 
-def _read(path: Path, columns: dict[str, tuple[str, ...]], most_bytes: float) -> Iterator[Record]:
-    head = "" if is_workbook(path) else inspect(path, most_bytes)
-    start = re.match(r"(?:\s*[#;].*\n)*\s*([>@])", head)
-    if start:
+def read_sequences(
+    path: Path, columns: dict[str, tuple[str, ...]], are_queries: bool = False, find_id: bool = True
+) -> Iterator[Record]:
+    """The records of a file that is no archive. `columns` and `find_id` apply to a table."""
+    limits.check_file(path)
+    with path.open("rb") as file:
+        is_trace = file.read(5) == b"ABIF\0"
+    most_bytes = math.inf if are_queries else limits.FILE_BYTES
+    head = "" if is_trace or is_workbook(path) else inspect(path, most_bytes, are_queries)
+    unit = "record"
+    if is_trace:
+        records = _trace(path)
+    elif start := re.match(r"(?:\s*[#;].*\n)*\s*([>@])", head):
         records = _sequence_file(path, start[1])
+    elif start := re.search(r"^(LOCUS  |ID   ).* (bp|BP)\b", head[:2000], re.M):
+        records = _flat_file(path, is_embl=start[1] != "LOCUS  ")
+    elif is_read("".join(head.split())) and is_read("".join(head.lstrip().splitlines()[0].split())):
+        records = _bare_reads(path)
     else:
-        records = read_records(path, columns, ["sequence"], head)
+        unit, records = "line", read_sequence_table(path, columns, head, find_id)
     for number, record in records:
-        place = f"{path}, {'record' if start else 'line'} {number}"
-        record["sequence"] = checked_read(record["sequence"], place)
+        record["sequence"] = checked_read(record["sequence"], f"{path}, {unit} {number}")
         yield record
 
 
@@ -117,16 +146,54 @@ def _sequence_file(path: Path, mark: str) -> Iterator[tuple[int, Record]]:
             raise UserError(f"{path}, record {number + 1}: {error}") from None
 
 
-def _read_taxonomy(path: Path) -> dict[str, str]:
-    rows = read_rows(path, lambda cells: len(cells) > 1)
-    if rows is None:
-        raise UserError(f"{path} must have two columns: each record's id, and its lineage.")
-    return {
-        cells[0].strip(): readable(cells[1].strip(), path, f"line {line}")
-        for line, cells in rows
-        if len(cells) > 1
-    }
+def _flat_file(path: Path, is_embl: bool) -> Iterator[tuple[int, Record]]:
+    from Bio import BiopythonParserWarning
+    from Bio.GenBank.Scanner import EmblScanner, GenBankScanner
+
+    number = 0
+    with open_text(path) as file:
+        entries = (EmblScanner if is_embl else GenBankScanner)().parse_records(file, False)
+        while True:
+            number += 1
+            try:
+                with warnings.catch_warnings(record=True) as caught:
+                    warnings.simplefilter("always", BiopythonParserWarning)
+                    if (entry := next(entries, None)) is None:
+                        return
+                if any("Premature end" in str(warning.message) for warning in caught):
+                    raise ValueError("the file ends inside it")
+                read = str(entry.seq) if entry.seq.defined else ""
+            except Exception as error:  # Biopython's scanner also asserts and indexes
+                reason = str(error).partition("\n")[0]
+                raise UserError(
+                    f"{path}, record {number}: {reason}. Is it damaged or cut short?"
+                ) from None
+            names = [*entry.annotations.get("taxonomy", ()), entry.annotations.get("organism", "")]
+            lineage = readable("; ".join(names), path, f"record {number}")
+            yield number, {"id": entry.id, "lineage": lineage, "sequence": read}
 
 
-def _first_word(header: str) -> str:
-    return header.split(maxsplit=1)[0] if header else ""
+def _trace(path: Path) -> Iterator[tuple[int, Record]]:
+    """The bases that the sequencer called, under the file's name, since samples' names repeat."""
+    from Bio import SeqIO
+
+    try:
+        read = str(SeqIO.read(path, "abi").seq)
+    except Exception as error:  # a damaged directory fails in struct, or in a look-up
+        raise UserError(
+            f"{path} cannot be read as a Sanger trace ({error}). Is it damaged or cut short?"
+        ) from None
+    yield 1, {"id": path.stem, "sequence": read}
+
+
+def _bare_reads(path: Path) -> Iterator[tuple[int, Record]]:
+    """A read on each line; but a paragraph of short lines of one length is one read, wrapped."""
+    with open_text(path) as file:
+        lines = ("".join(line.split()) for line in file)
+        paragraphs = (list(group) for is_filled, group in groupby(lines, bool) if is_filled)
+        number = 0
+        for *full, last in paragraphs:
+            widths = set(map(len, full))
+            is_wrapped = len(widths) == 1 and len(last) <= min(widths) <= _WIDEST_WRAP
+            for read in ["".join([*full, last])] if is_wrapped else [*full, last]:
+                yield (number := number + 1), {"sequence": read}

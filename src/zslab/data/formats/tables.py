@@ -15,8 +15,9 @@ from zslab.runtime.errors import UserError, first_few
 Row = tuple[int, list[str]]  # its line number, and its cells
 
 _SEPARATORS = "\t,;|"
-_LEADING_ROWS = 50  # where a header is looked for
+LEADING_ROWS = 50  # where a header is looked for
 _LEFT_OPEN = re.compile(r'"([^"]|"")*')
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "none", "null", "-"}
 
 csv.field_size_limit(2 * limits.LINE_BYTES)
@@ -26,26 +27,35 @@ def is_blank(cell: str) -> bool:
     return len(cell) < 5 and cell.lower() in _BLANKS
 
 
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell.strip()) is not None
+
+
 def plain(name: str) -> str:
     """A name without its letter case, spacing and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def read_rows(
-    path: Path, is_telling: Callable[[list[str]], bool], head: str = ""
+    path: Path, is_telling: Callable[[list[str]], bool], head: str = "", spaces: bool = False
 ) -> Iterator[Row] | None:
     """All rows, under the first separator or in the first sheet that gives a telling row.
 
-    `head` is what `inspect` returned, if the caller has been through the file already.
+    `head` is what `inspect` returned, if the caller has been through the file already. With
+    `spaces`, those are tried last as the separator: they are R's default.
     """
     if is_workbook(path):
         return _sheet_rows(path, is_telling)
     head = head or inspect(path)
-    for line in head.splitlines()[:_LEADING_ROWS]:
+    lines = head.splitlines()[:LEADING_ROWS]
+    for line in lines:
         for separator in _SEPARATORS:
             cells = [cell.strip().strip('"') for cell in line.split(separator)]
             if (len(cells) > 1 or separator == _SEPARATORS[-1]) and is_telling(cells):
                 return _text_rows(path, separator if len(cells) > 1 else "\t", line, head)
+    for line in lines if spaces else ():
+        if is_telling([cell.strip('"') for cell in line.split(" ")]):
+            return _text_rows(path, " ", line, head)
     return None
 
 
@@ -57,30 +67,58 @@ def read_records(
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's line and fields. `columns` gives each field's usual names, the best first."""
 
-    def locate(cells: list[str]) -> dict[str, int]:
-        names = [plain(cell[:60]) for cell in cells]
-        found = {
-            field: next((names.index(name) for name in usual if name in names), None)
-            for field, usual in columns.items()
-        }
-        return {field: place for field, place in found.items() if place is not None}
-
     def is_header(cells: list[str]) -> bool:
-        return set(needs) <= set(locate(cells))
+        return set(needs) <= set(locate_columns(cells, columns))
 
     rows = read_rows(path, is_header, head) or iter(())
-    header = next((cells for _, cells in islice(rows, 4 * _LEADING_ROWS) if is_header(cells)), None)
+    header = next((cells for _, cells in islice(rows, 4 * LEADING_ROWS) if is_header(cells)), None)
     if header is None:
-        wanted = " and ".join(f"{field} ({', '.join(columns[field][:4])})" for field in needs)
-        raise UserError(f"{path} has no header row with a column for {wanted}.")
-    places = locate(header)
+        raise no_header(path, columns, needs)
+    header, rows = with_row_names(header, rows)
+    for line, record, _ in records_under(path, header, rows, locate_columns(header, columns)):
+        yield line, record
+
+
+def locate_columns(header: list[str], columns: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    """The place of each field that the header has under one of its usual names."""
+    names = [plain(cell[:60]) for cell in header]
+    found = {
+        field: next((names.index(name) for name in usual if name in names), None)
+        for field, usual in columns.items()
+    }
+    return {field: place for field, place in found.items() if place is not None}
+
+
+def no_header(path: Path, columns: Mapping[str, Sequence[str]], needs: Sequence[str]) -> UserError:
+    wanted = " and ".join(f"{field} ({', '.join(columns[field][:4])})" for field in needs)
+    return UserError(f"{path} has no header row with a column for {wanted}.")
+
+
+def with_row_names(
+    header: list[str], rows: Iterator[Row], is_sure: Callable[[list[str]], bool] | None = None
+) -> tuple[list[str], Iterator[Row]]:
+    """R's `write.table` names or numbers the rows, in a column that its header lacks.
+
+    One long row may instead have a stray separator, so it counts only if `is_sure` of its cells.
+    """
+    leading = list(islice(rows, LEADING_ROWS))
+    filled = [cells for _, cells in leading if any(cells)]
+    is_longer = all(len(cells) == len(header) + 1 and cells[-1] for cells in filled)
+    is_named = len({cells[0] for cells in filled}) == len(filled) and (
+        len(filled) > 1 or any(is_sure and is_sure(cells) for cells in filled)
+    )
+    return [""] * (is_longer and is_named) + header, chain(leading, rows)
+
+
+def records_under(
+    path: Path, header: list[str], rows: Iterable[Row], places: Mapping[str, int]
+) -> Iterator[tuple[int, dict[str, str], list[str]]]:
+    """The line, fields and cells of each row that is neither empty nor the header again."""
+    names = [plain(cell) for cell in header]
     for field, place in places.items():
-        if (
-            plain(header[place])
-            and [plain(cell) for cell in header].count(plain(header[place])) > 1
-        ):
+        if names[place] and names.count(names[place]) > 1:
             raise UserError(f"{path} has two columns named {header[place]}: keep one for {field}.")
-    for line, cells in _without_row_numbers(rows, len(header)):
+    for line, cells in rows:
         if any(cell.strip() for cell in cells[len(header) :]):
             raise UserError(
                 f"{path}, line {line}: {len(cells)} cells under {len(header)} column names. "
@@ -89,7 +127,8 @@ def read_records(
         if cells != header and any(cell.strip() for cell in cells):
             cells += [""] * (len(header) - len(cells))
             where = f"line {line}"
-            yield line, {k: readable(cells[at].strip(), path, where) for k, at in places.items()}
+            fields = {k: readable(cells[at].strip(), path, where) for k, at in places.items()}
+            yield line, fields, cells
 
 
 def _sheet_rows(path: Path, is_telling: Callable[[list[str]], bool]) -> Iterator[Row] | None:
@@ -106,14 +145,6 @@ def _sheet_rows(path: Path, is_telling: Callable[[list[str]], bool]) -> Iterator
     if len(alike) > 1:
         raise UserError(f"{path} has such a table in each of {first_few(alike)}. Keep one sheet.")
     return enumerate(rows, 1)
-
-
-def _without_row_numbers(rows: Iterator[Row], width: int) -> Iterator[Row]:
-    """R's `write.table` numbers the rows, in a column that its header lacks."""
-    leading = list(islice(rows, _LEADING_ROWS))
-    is_numbered = all(len(c) == width + 1 and c[0].isdecimal() and c[-1] for _, c in leading)
-    skipped = int(is_numbered and len(leading) > 1)
-    return ((line, cells[skipped:]) for line, cells in chain(leading, rows))
 
 
 def _text_rows(path: Path, separator: str, telling_line: str, head: str) -> Iterator[Row]:

@@ -1,6 +1,7 @@
 """Text files, compressed or not."""
 
 import io
+import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,10 +23,13 @@ def open_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
         yield io.TextIOWrapper(raw, "utf-8-sig", "replace", newline)
 
 
-def inspect(path: Path, most_bytes: float = limits.FILE_BYTES) -> str:
-    """Refuse a damaged or oversized file before it is parsed, and return how it starts."""
+def inspect(path: Path, most_bytes: float = limits.FILE_BYTES, is_wide: bool = False) -> str:
+    """Refuse a damaged or oversized file before it is parsed, and return how it starts.
+
+    A table that `is_wide` may have rows up to `limits.ROW_BYTES`.
+    """
     limits.check_file(path)
-    size, compressed = 0, path.stat().st_size
+    size, unbroken, compressed = 0, 0, path.stat().st_size
     limits.check_size(path, compressed, compressed, most_bytes)
     try:
         with open_text(path, newline="") as file:
@@ -36,19 +40,25 @@ def inspect(path: Path, most_bytes: float = limits.FILE_BYTES) -> str:
                 size += len(block)
                 limits.check_size(path, size, compressed, most_bytes)
                 breaks = (b">",) if is_fasta else (b"\n", b"\r")
-                if len(block) == limits.LINE_BYTES and not any(mark in block for mark in breaks):
+                is_broken = len(block) < limits.LINE_BYTES or any(mark in block for mark in breaks)
+                unbroken = 0 if is_broken else unbroken + len(block)
+                is_row = is_wide and not is_fasta and any(mark in block for mark in b"\t,; ")
+                most = limits.ROW_BYTES if is_row else limits.LINE_BYTES
+                if unbroken >= most:
                     raise UserError(
-                        f"{path} has a line or record of over {limits.LINE_BYTES >> 20} MiB, "
+                        f"{path} has a line or record of over {most >> 20} MiB, "
                         f"the limit. A read may have {limits.READ_BASES:,} bases."
                     )
     except UserError:
         raise
     except Exception as error:  # each decompressor has errors of its own
         raise UserError(f"{path} cannot be read ({error}). Is it damaged or cut short?") from None
-    if "\0" in head[:200]:
+    if re.match("\ufffd{0,2}\0?([^\0]\0){3}", head):
+        raise UserError(f"{path} is UTF-16 text. Save it again as UTF-8.")
+    if "\0" in head[:200] or head.startswith("%PDF"):
         raise UserError(
-            f"{path} is not UTF-8 text, which is needed here. Save UTF-16 text again as UTF-8, "
-            "unpack a .zip, or save an .xls as .xlsx. Features go in an .npz, for dataset=features."
+            f"{path} is a binary file, of a kind that is not read here. Export it as FASTA or a "
+            "table, or save an .xls as .xlsx. Features go in an .npz, for dataset=features."
         )
     if not head.strip():
         raise UserError(f"{path} is empty.")
@@ -56,6 +66,8 @@ def inspect(path: Path, most_bytes: float = limits.FILE_BYTES) -> str:
 
 
 def readable(text: str, path: Path, place: str) -> str:
+    if text.isascii():
+        return text
     if "\ufffd" in text:
         raise UserError(f"{path}, {place}: {text[:60]!r} is not UTF-8. Save the file as UTF-8.")
     return unicodedata.normalize("NFC", text)  # macOS may store an accent apart from its letter

@@ -1,10 +1,8 @@
 """A reference library of barcodes, alone or paired with images or features."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from zslab.data.dataset import Dataset, file_name
-from zslab.data.formats.sequences import read_references
 from zslab.data.library import read_library
 from zslab.data.sources.listed import ListedSource
 from zslab.runtime.cache import Cache
@@ -21,7 +19,7 @@ class Barcodes(ListedSource):
     Parameters
     ----------
     path : path
-        A FASTA file, or a CSV, TSV or xlsx table, gzipped or not.
+        A FASTA or GenBank file, or a CSV, TSV or xlsx table; gzipped, in an archive, or plain.
     taxonomy : path, optional
         QIIME 2's second file, with each record's id and lineage. It replaces the names in FASTA
         headers and a table's lineage column, and fills the blanks in a table's other columns.
@@ -54,22 +52,9 @@ class Barcodes(ListedSource):
 
     def _read(self) -> Dataset:
         library = read_library(self.path.absolute(), self.taxonomy, self.marker, self.features)
-        if self.taxonomy and not _changes_a_record(self.taxonomy, self.path):
-            raise UserError(
-                f"{self.taxonomy} changes no name in {self.path}: its ids match none, or the "
-                "table's own columns name them already. Mend the ids, remove those columns, or "
-                "leave dataset.taxonomy out."
-            )
         dataset = library.dataset()
         if not len(dataset):
             raise UserError(
                 f"{self.path} has no record named to species, so nothing can be scored."
             )
         return replace(dataset, holdouts=self.holdouts(dataset.classes.names))
-
-
-def _changes_a_record(taxonomy: Path, path: Path) -> bool:
-    pairs = zip(read_references(path), read_references(path, taxonomy), strict=True)
-    return any(
-        name and name != alone.get(field) for alone, named in pairs for field, name in named.items()
-    )

@@ -1,0 +1,73 @@
+"""BIOM tables: version 1 is JSON, and version 2 is HDF5."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array
+
+from zslab.data.formats import limits
+from zslab.data.formats.count_tables import Grid
+from zslab.data.formats.text import inspect, open_text
+from zslab.runtime.errors import UserError
+
+_HDF5 = b"\x89HDF"
+_ARRAYS = (
+    *("observation/ids", "sample/ids"),
+    *(f"observation/matrix/{name}" for name in ("data", "indices", "indptr")),
+)
+
+
+def is_biom(path: Path) -> bool:
+    """By its name, or by how it starts."""
+    limits.check_file(path)
+    with path.open("rb") as file:
+        start = file.read(64)
+    is_named = ".biom" in path.suffixes[-2:] and path.suffix not in (".tsv", ".txt", ".csv")
+    is_packed = is_named and path.suffix != ".biom"
+    return is_packed or start.startswith(_HDF5) or re.match(rb'\s*\{\s*"', start) is not None
+
+
+def read_biom(path: Path) -> Grid:
+    """Observations down, and samples across."""
+    with path.open("rb") as file:
+        is_hdf5 = file.read(4) == _HDF5
+    try:
+        rows, columns, values = _read_hdf5(path) if is_hdf5 else _read_json(path)
+        values.check_format()
+    except UserError:
+        raise
+    except Exception as error:  # h5py, json and scipy each have their own
+        raise UserError(
+            f"{path} cannot be read as a BIOM table ({error}). Is it damaged or cut short?"
+        ) from None
+    return Grid(rows, columns, values, has_samples_down=False)
+
+
+def _read_hdf5(path: Path) -> tuple[list[str], list[str], csr_array]:
+    import h5py
+
+    with h5py.File(path, "r") as file:
+        arrays = [file[name] for name in _ARRAYS]
+        if any(a.external or a.is_virtual or a.file != file for a in arrays):
+            raise ValueError("it points to other files")
+        size = sum(array.size * max(array.dtype.itemsize, 8) for array in arrays)
+        limits.check_size(path, size, path.stat().st_size)
+        rows, columns = (list(ids.asstr("utf-8")[:]) if ids.size else [] for ids in arrays[:2])
+        values = csr_array(
+            tuple(array[:] for array in arrays[2:]), (len(rows), len(columns)), float
+        )
+    return rows, columns, values
+
+
+def _read_json(path: Path) -> tuple[list[str], list[str], csr_array]:
+    inspect(path, is_wide=True)
+    with open_text(path) as file:
+        table = json.load(file)
+    rows, columns = ([str(item["id"]) for item in table[side]] for side in ("rows", "columns"))
+    data, shape = np.array(table["data"], float), (len(rows), len(columns))
+    if table["matrix_type"] == "dense":
+        return rows, columns, csr_array(data.reshape(shape))
+    row, column, values = data.reshape(-1, 3).T
+    return rows, columns, coo_array((values, (row.astype(int), column.astype(int))), shape).tocsr()
