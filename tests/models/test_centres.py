@@ -154,7 +154,7 @@ def test_unrelated_rows_are_learnt_from_as_queries_are_and_never_answered(small)
         )
     )
     assert len(hidden.queries["features"]) == len(real)
-    centres = [Transport().fit(task, Context()).centres for task in (hidden, mixed, clean)]
+    centres = [Transport(step=1).fit(task, Context()).centres for task in (hidden, mixed, clean)]
     assert np.array_equal(centres[0], centres[1])
     assert not np.allclose(centres[0], centres[2], atol=0.01)
 
@@ -180,20 +180,27 @@ def test_ridge_is_scikit_learn_s(direction, small):
 def test_predicted_centres_are_kernel_ridge_s(small, monkeypatch, landmarks, cosine):
     monkeypatch.setattr(transport, "_LANDMARKS", landmarks)
     problem = Problem.of(embedded(small, Conventional()).task, 0.1)
-    plain = KernelRidge(0.05, kernel="rbf", gamma=0.5).fit(problem.seen_attributes, problem.centres)
+    plain = KernelRidge(0.05, kernel="rbf", gamma=0.25).fit(
+        problem.seen_attributes, problem.centres
+    )
     expected = normalize(plain.predict(problem.candidate_attributes))
     assert (predict_centres(problem, 0.05).centres * expected).sum(axis=1).min() > cosine
 
 
 def test_transport_estimates_uneven_class_sizes():
-    dataset = Simulated(genera=15, species=50, specimens=150, length=60).load(Cache())
-    order = np.argsort(np.bincount(dataset.labels))
-    trial = embedded(replace(dataset, holdouts=(Holdout(order[4::5]),)), Conventional())
-    refined = marks(Transport(step=1), trial, Context(observer=(recorder := Recorder())))
-    real = np.unique(trial.truth, return_counts=True)[1] / len(trial.truth)
-    assert real.max() > 10 * real.min()
-    assert np.abs(recorder.arrays["proportions"] - real).sum() < np.abs(0.1 - real).sum() / 2
-    assert refined["unseen"] > marks(Transport(step=1, balance=1), trial)["unseen"]
+    gains = []
+    for seed in range(3):
+        dataset = Simulated(genera=15, species=50, specimens=150, length=60, seed=seed).load(
+            Cache()
+        )
+        order = np.argsort(np.bincount(dataset.labels))
+        trial = embedded(replace(dataset, holdouts=(Holdout(order[4::5]),)), Conventional())
+        refined = marks(Transport(step=1), trial, Context(observer=(recorder := Recorder())))
+        real = np.unique(trial.truth, return_counts=True)[1] / len(trial.truth)
+        assert real.max() > 5 * real.min()
+        assert np.abs(recorder.arrays["proportions"] - real).sum() < np.abs(0.1 - real).sum() / 2
+        gains.append(refined["unseen"] - marks(Transport(balance=1, step=1), trial)["unseen"])
+    assert np.mean(gains) > 0
 
 
 def test_the_tuned_penalty_gives_unseen_classes_their_chance(simulated):

@@ -46,8 +46,9 @@ class Tuning:
     ----------
     options : sequence of Model
         Copies of the model, the usual one first. With none, the model is fitted as it is.
-    margin : float
-        The points by which another option must beat the first.
+    margin : float or callable
+        The points by which another option must beat the first, or a function from the first's
+        score to them.
     reshape : callable, optional
         Changes the inner trial, to make it more like the task.
     fit : callable, optional
@@ -55,7 +56,7 @@ class Tuning:
     """
 
     options: Sequence["Model"] = ()
-    margin: float = 0.5
+    margin: float | Callable[[float], float] = 0.5
     reshape: Callable[[Trial], Trial] | None = None
     fit: Callable[[Any], Classifier] | None = None
 

@@ -43,7 +43,8 @@ def _choose(model: Model, tuning: Tuning, task: Task, context: Context) -> Valid
     trial = tuning.reshape(trial) if tuning.reshape else trial
     first, *others = model.validate_options(options, trial, context)
     best = max(others, key=lambda validation: validation.score, default=first)
-    return best if best.score > first.score + tuning.margin else first
+    margin = tuning.margin(first.score) if callable(tuning.margin) else tuning.margin
+    return best if best.score > first.score + margin else first
 
 
 @dataclass(frozen=True)

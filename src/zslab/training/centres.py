@@ -1,5 +1,6 @@
 """Wan et al.'s models: VCL, and with a structure loss CDVSc, BMVSc and WDVSc. Also DEM."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, ClassVar, Self
@@ -12,6 +13,7 @@ from zslab.data.dataset import count_rows
 from zslab.data.task import Task, Trial, attributes
 from zslab.models.base import Classifier, Model, Tuning, Validation
 from zslab.models.centres.clustering import Clustering, related
+from zslab.models.centres.sinkhorn import SinkhornWarning
 from zslab.models.centres.space import NearestCentre, Problem
 from zslab.models.centres.structure import Structure
 from zslab.models.centres.targets import Targets
@@ -170,7 +172,9 @@ class CentreModel(Model):
             data.release()
             return Validation(option.model_copy(update={"steps": point.step}), *point[1:])
 
-        return [validated(option) for option in options]
+        # Python repeats a warning for each Trainer, so only the final fit's is shown.
+        with warnings.catch_warnings(action="ignore", category=SinkhornWarning):
+            return [validated(option) for option in options]
 
     def _module_and_data(
         self, targets: Targets, trial: Trial | None, context: Context

@@ -12,12 +12,14 @@ from zslab.models.base import Classifier
 from zslab.runtime.arrays import Floats, Indices, Mask, chunks, class_means, unit_rows
 
 _CHUNK_ROWS = 8192
+_POWER_ITERATIONS = 20
 
 
 @dataclass(frozen=True)
 class Space:
     whitener: Projection | None = None
     origin: Floats | None = None
+    damping: Floats | None = None  # q: a row x becomes x − (x·q)q
 
     def __call__(self, views: Views) -> Floats:
         """A chunk at a time, so that only the result is as large as the features."""
@@ -32,7 +34,29 @@ class Space:
         rows = unit_rows(rows).astype(np.float32, copy=False)
         if self.whitener:
             return unit_rows(self.whitener(rows))
-        return rows if self.origin is None else unit_rows(rows - self.origin)
+        if self.origin is None:
+            return rows
+        rows = rows - self.origin
+        if self.damping is not None:
+            rows -= np.outer(rows @ self.damping, self.damping)
+        return unit_rows(rows)
+
+
+def _damping(rows: Floats, labels: Indices) -> Floats:
+    """The q that shrinks the widest within-class direction to the mean within-class spread.
+
+    A network's activations vary most in overall strength. Scaling raw rows to unit length removes
+    that, but once they are standardised it is a direction like any other.
+    """
+    sample = slice(None, None, -(-len(rows) // _CHUNK_ROWS))
+    residuals = rows[sample] - class_means(rows, labels).astype(rows.dtype)[labels[sample]]
+    squares = np.einsum("ij,ij->i", residuals, residuals)
+    axis: Floats = residuals[[squares.argmax()]]
+    for _ in range(_POWER_ITERATIONS):
+        axis = unit_rows(axis @ residuals.T @ residuals)
+    widest = float(np.square(residuals @ axis[0]).sum())
+    kept = min(1.0, float(squares.sum()) / rows.shape[1] / widest) ** 0.5 if widest else 1.0
+    return axis[0] * (1 - kept) ** 0.5
 
 
 @dataclass(frozen=True)
@@ -49,13 +73,18 @@ class Problem:
 
     @classmethod
     def of(cls, task: Task, whiten: float | None, centred: bool = False) -> "Problem":
-        """`centred` measures features and attributes from the seen classes' mean."""
+        """`centred` measures features and attributes from the seen classes' mean.
+
+        Unless they are whitened, it also damps the features' widest within-class direction.
+        """
         labels = np.searchsorted(task.seen, task.train.labels)
         space = Space()
         if whiten:
             space = Space(whitener=whitening(space(task.train.views), labels, whiten))
         elif centred:
-            space = Space(origin=space(task.train.views).mean(axis=0))
+            rows = space(task.train.views)
+            space = Space(origin=rows.mean(axis=0), damping=_damping(rows, labels))
+            del rows
         train = space(task.train.views)
         centres = unit_rows(class_means(train, labels)).astype(np.float32)
         side = attributes(task)

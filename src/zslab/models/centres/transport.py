@@ -17,11 +17,12 @@ from zslab.data.dataset import take
 from zslab.data.task import Task, Trial, attributes
 from zslab.models.base import Classifier, Model, Tuning
 from zslab.models.centres.space import NearestCentre, Problem
-from zslab.runtime.arrays import Floats, Mask, chunks, class_means, unit_rows
+from zslab.runtime.arrays import Floats, Indices, Mask, chunks, class_means, unit_rows
 from zslab.runtime.context import Context, Observer
 from zslab.runtime.parallel import thread_map
 
 _RIDGES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
+_OWN_SHARE = 0.3  # of the ridge: the variance that a class's centre shares with no other's
 _LANDMARKS = 1000
 _HELD_PAIRS = 1 << 22  # per thread
 _LANES = 16  # partial sums; a fixed number, so that rounding does not depend on the cores
@@ -30,8 +31,11 @@ _MOST_PAIRS = 1e7  # rows × classes, past which nothing is tuned, or watched at
 _LEAST_TEMPERATURE = 0.03
 _PRIOR_IMAGES = 25.0
 _USUAL_IMAGES = 60  # a class; with more, the prior grows too, or a large class splits in two
-_BALANCE = 0.3
+_BALANCE = 0.45
+_SIZE_WEIGHT_GROWTH = 6
 _PSEUDO_QUERIES = 10  # added to each class's size, so that none is starved for good
+_SETTLING_ROUNDS = 4  # before which the classes' means are too blurred to exchange
+_MOST_REMATCHED = 500  # classes, since an exchange costs their cube
 _UNEVENNESS_COST = 10
 _SCARCITY_COST = 300
 _LEAST_GAIN = 0.12  # of the inner task's errors; a smaller gain is often a loss on the queries
@@ -48,13 +52,15 @@ class Transport(Model):
     """Predict each unseen class's centre from its attributes, then refine it on the queries.
 
     Rows x and centres c are of unit length, and a query goes to its nearest centre. Kernel ridge
-    regression, with the kernel exp(cos − 1), gives the predicted centres P and their posterior
-    precision Λ. Each round then shares the queries among the centres, and moves the centres::
+    regression, with the kernel exp((cos − 1) / 2), gives the predicted centres P and their
+    posterior precision Λ. Each round shares the queries among the centres, and moves the centres::
 
         rᵢₖ ∝ exp(xᵢ·cₖ / ε + uₖ),   nₖ = Σᵢ rᵢₖ,   mₖ = unit(Σᵢ rᵢₖ xᵢ)
-        C = argmin Σₖ nₖ‖cₖ − mₖ‖² + w·tr((C − P)ᵀ Λ (C − P)),   scaled to unit rows
+        C = argmin Σₖ nₖ‖cₖ − mₖ‖² + w·(1 + v)·tr((C − P)ᵀ Λ (C − P)), as unit rows
 
-    The potentials u carry the classes' sizes. The final centres are unit(P + step·(C − P)).
+    The potentials u carry the classes' sizes, and v is the squared coefficient of variation of
+    the sizes n. From the fifth round, two classes exchange their queries if that brings the
+    means m nearer to P under Λ. The final centres are unit(P + step·(C − P)).
 
     The method is zslab's own, so it has no equation numbers. It takes from Wan et al.,
     "Transductive Zero-Shot Learning with Visual Structure Constraint", the matching of predicted
@@ -71,9 +77,9 @@ class Transport(Model):
         Rounds of refinement. 0 is the inductive form, which never reads the queries.
     balance : float in [0, 1] or None, default=None
         The exponent of unbalanced Sinkhorn (Chizat et al. 2018): 1 forces classes to be of equal
-        size, and 0 leaves them free. None is 0.3 where classes are well apart. As they overlap
-        more it gives way to uₖ = log nₖ, as in a mixture model, so that the strays of a large
-        class do not capture a small class's centre.
+        size, and 0 leaves them free. None is 0.45 where classes are even and well apart. As they
+        overlap or differ in size it gives way to uₖ = log nₖ, as in a mixture model, so that the
+        strays of a large class do not capture a small class's centre.
     temperature : float or None, default=None
         ε. None follows the seen classes' spread, and is at least 0.03.
     prior_images : float or None, default=None
@@ -127,7 +133,7 @@ class Transport(Model):
         steps = (0.0, _safe_step(refinement.sizes))
         return Tuning(
             [self.model_copy(update={"step": step}) for step in steps],
-            margin=_LEAST_GAIN,
+            margin=lambda accuracy: _LEAST_GAIN * (100 - accuracy),
             reshape=lambda trial: _thinned(trial, refinement.sizes),
             fit=lambda option: refinement.classifier(option.step, context.observer),
         )
@@ -183,14 +189,23 @@ class _Refinement:
         prior_sums = prior @ self.prediction.centres
         balancing: Floats = np.zeros(len(centres))
         potential = np.zeros(len(centres), np.float32)
-        for _ in range(self.model.rounds):
+        for number in range(self.model.rounds):
             sizes, sums = _assign(queries, centres, potential, self.temperature, unseen)
+            means = unit_rows(sums)
+            if number >= _SETTLING_ROUNDS and len(means) <= _MOST_REMATCHED:
+                order = _rematched(means, self.prediction)
+                means = means[order]
+                sizes[unseen], balancing[unseen] = sizes[unseen][order], balancing[unseen][order]
+            # The more uneven the classes, the more of a small one's share is a large one's strays.
+            unevenness = _unevenness(sizes[unseen])
+            size_weight = min(1, self.size_weight * (1 + _SIZE_WEIGHT_GROWTH * unevenness))
             balancing = self.balance * (balancing + _shortfall(sizes, unseen))
-            potential[:] = self.size_weight * np.log(sizes + _PSEUDO_QUERIES)
-            potential += (1 - self.size_weight) * balancing
-            evidence = sizes[unseen, None] * unit_rows(sums)
-            system = np.diag(sizes[unseen]) + prior
-            centres[unseen] = refined = unit_rows(np.linalg.solve(system, evidence + prior_sums))
+            potential[:] = size_weight * np.log(sizes + _PSEUDO_QUERIES)
+            potential += (1 - size_weight) * balancing
+            weights = sizes[unseen] / (1 + unevenness)
+            evidence = weights[:, None] * means
+            refined = unit_rows(np.linalg.solve(np.diag(weights) + prior, evidence + prior_sums))
+            centres[unseen] = refined
             yield refined, sizes
 
 
@@ -204,10 +219,39 @@ def _mixture_temperature(problem: Problem) -> float:
     return 2 * max(1 - squared, 0) / (problem.train.shape[1] * squared**0.5)
 
 
+def _rematched(means: Floats, prediction: Prediction) -> Indices:
+    """The order of the rows M that pairwise exchanges find to lower tr((M − P)ᵀ Λ (M − P)).
+
+    Two similar classes may settle on each other's queries, which no small move would mend.
+    """
+    precision, order = prediction.precision, np.arange(len(means))
+    gram, overlap = means @ means.T, prediction.centres @ means.T
+    stiffness = _pairwise(precision)
+    for _ in means:
+        ordered = gram[np.ix_(order, order)]
+        gradient = precision @ (ordered - overlap[:, order])
+        change = stiffness * _pairwise(ordered) - 2 * _pairwise(gradient)
+        pair = np.array(np.unravel_index(change.argmin(), change.shape))
+        if change.min() > -1e-6:
+            break
+        order[pair] = order[pair[::-1]]
+    return order
+
+
+def _pairwise(matrix: Floats) -> Floats:
+    """(eᵢ − eⱼ)ᵀ A (eᵢ − eⱼ) for every i and j."""
+    return matrix.diagonal()[:, None] + matrix.diagonal() - matrix - matrix.T
+
+
 def _shortfall(sizes: Floats, unseen: Mask) -> Floats:
     """The log of how much smaller each class is than the mean of its kind, seen or unseen."""
     typical = np.where(unseen, sizes[unseen].mean(), sizes[~unseen].sum() / max((~unseen).sum(), 1))
     return np.log((typical + 0.1) / (sizes + 0.1))
+
+
+def _unevenness(sizes: Floats) -> float:
+    """The squared coefficient of variation."""
+    return float(sizes.var() / (sizes.mean() ** 2 or 1))
 
 
 def _safe_step(sizes: Floats) -> float:
@@ -215,25 +259,28 @@ def _safe_step(sizes: Floats) -> float:
 
     Scarcity is proportional to the sampling variance of accuracy averaged over classes.
     """
-    unevenness = sizes.var() / (sizes.mean() ** 2 or 1) / len(sizes)
+    unevenness = _unevenness(sizes) / len(sizes)
     scarcity = (1 / (sizes + 1)).mean() / len(sizes)
     return float(1 / (1 + _UNEVENNESS_COST * unevenness + _SCARCITY_COST * scarcity))
 
 
 def _thinned(trial: Trial, sizes: Floats) -> Trial:
-    """The trial with its unseen classes cut to the proportions of `sizes`, down to 2 queries."""
-    classes = np.unique(trial.truth[~trial.is_seen])
-    shares = np.quantile(sizes, np.linspace(0, 1, len(classes))) / (sizes.max() or 1)
+    """The trial with its unseen classes cut, rank for rank, to `sizes`, and down to 2 queries.
+
+    If its largest class is smaller than theirs, it is cut to their proportions.
+    """
+    classes, counts = np.unique(trial.truth[~trial.is_seen], return_counts=True)
+    wanted = np.quantile(sizes, np.linspace(0, 1, len(classes)))
+    wanted *= counts.max() / max(counts.max(), sizes.max())
     kept = np.ones(len(trial.truth), bool)
-    for label, share in zip(classes, np.random.default_rng(0).permutation(shares), strict=True):
-        rows = np.flatnonzero(trial.truth == label)
-        kept[rows[max(2, round(share * len(rows))) :]] = False
+    for label, size in zip(classes[np.argsort(counts, kind="stable")], wanted, strict=True):
+        kept[np.flatnonzero(trial.truth == label)[max(2, round(size)) :]] = False
     task = replace(trial.task, queries=take(trial.task.queries, kept))
     return Trial(task, trial.ids[kept], trial.truth[kept])
 
 
 def predict_centres(problem: Problem, ridge: float | None) -> Prediction:
-    """Kernel ridge regression, with the kernel exp(cos − 1)."""
+    """Kernel ridge regression, with the kernel exp((cos − 1) / 2)."""
     seen = problem.seen_attributes.astype(np.float64)
     unseen = problem.candidate_attributes[~problem.is_seen].astype(np.float64)
     values, axes = _spectrum(seen)
@@ -248,13 +295,14 @@ def predict_centres(problem: Problem, ridge: float | None) -> Prediction:
     ridge = ridge or max(_RIDGES, key=left_out_cosine)
     cross = _kernel(unseen, seen) @ axes
     weights = cross / (values + ridge)
-    covariance = _kernel(unseen, unseen) - weights @ cross.T + ridge * np.eye(len(unseen))
+    covariance = _kernel(unseen, unseen) - weights @ cross.T
+    covariance += _OWN_SHARE * ridge * np.eye(len(unseen))
     precision = np.linalg.inv(covariance)
     return Prediction(unit_rows(weights @ rotated), precision / precision.diagonal().mean(), ridge)
 
 
 def _kernel(first: Floats, second: Floats) -> Floats:
-    return np.exp(first @ second.T - 1)
+    return np.exp((first @ second.T - 1) / 2)
 
 
 def _spectrum(points: Floats) -> tuple[Floats, Floats]:
