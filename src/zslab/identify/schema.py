@@ -52,7 +52,7 @@ PARTS = {
     "scatters": ("models.bayesian.statistics:Scatters", "eigenvalues directions mixers"),
     "nearest_centre": ("models.centres.space:NearestCentre", "space centres chosen"),
     "ridge": ("models.centres.ridge:RidgeClassifier", "space mapping points strength"),
-    "space": ("models.centres.space:Space", "whitener origin"),
+    "space": ("models.centres.space:Space", "whitener origin damping"),
     "nearest_barcode": (
         "models.baselines:NearestClassifier",
         "window references species genus jukes_cantor cutoff",
