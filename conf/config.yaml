@@ -22,7 +22,7 @@ save_model: true # save a tested job's embedder and model, for `zslab identify` 
 
 tracking:
   uri: null # null is MLFLOW_TRACKING_URI, or else multirun_outputs/mlflow.db
-  experiment: null # null is MLFLOW_EXPERIMENT_NAME, or else the dataset's name
+  experiment: null # null is MLFLOW_EXPERIMENT_NAME or _ID, or else the dataset's name
 
 cache:
   dir: multirun_outputs/cache # null keeps nothing

@@ -55,9 +55,9 @@ def _run(arguments: Arguments) -> None:
 
     planned = plan(arguments.overrides, arguments.multirun, arguments.config_dir)
     if arguments.cfg:
-        import yaml
+        from zslab.experiment.results import config_text
 
-        print(yaml.safe_dump(planned.jobs[0].resolved, sort_keys=False), end="")
+        print(config_text(planned.jobs[0]), end="")
         return
     from zslab.experiment.command import run_plan
 

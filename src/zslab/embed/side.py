@@ -7,7 +7,7 @@ import numpy as np
 from zslab.data.dataset import Dataset, take
 from zslab.data.task import Task, Trial
 from zslab.embed.base import ViewEmbedder
-from zslab.runtime.arrays import class_means, rows_by_label
+from zslab.runtime.arrays import Floats, class_means, rows_by_label
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError, first_few
 
@@ -53,10 +53,14 @@ def described_by(embedder: ViewEmbedder, describers: Dataset, task: Task, contex
     means = np.zeros((len(task.classes), train.shape[1]))
     means[task.seen] = class_means(train, task.train.labels[rows])
     means[task.unseen] = class_means(embedding(describers.views[suited.view]), describers.labels)
+    return with_attributes(task, means, withheld)
 
+
+def with_attributes(task: Task, attributes: Floats, withheld: set[str]) -> Task:
+    """The task with these attributes for its classes, and without the `withheld` views."""
     views, queries = (
         {name: rows for name, rows in both.items() if name not in withheld}
         for both in (task.train.views, task.queries)
     )
-    classes = replace(task.classes, attributes=means)
+    classes = replace(task.classes, attributes=attributes)
     return replace(task, train=replace(task.train, views=views, classes=classes), queries=queries)

@@ -1,9 +1,12 @@
 """Before any job starts: refuse settings that do not suit the data, or that would be ignored."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from zslab.data.task import Task
-from zslab.embed.side import withheld_views
+from zslab.embed.side import with_attributes, withheld_views
 from zslab.experiment.config.overrides import keys_set_by
 from zslab.experiment.config.plan import Job, Plan
 from zslab.experiment.tracking.naming import UNUSED, data_name
@@ -13,7 +16,14 @@ from zslab.training.bzsl import LightningBayesian
 from zslab.training.centres import CentreModel
 from zslab.training.options import limits_training, needs_validation
 
-_LENGTHS = ("model.steps", "model.most_steps", "model.patience", "model.epochs", "embedder.epochs")
+_LENGTHS = (
+    "model.steps",
+    "model.most_steps",
+    "model.patience",
+    "model.epochs",
+    "embedder.epochs",
+    "side.epochs",
+)
 
 
 def check_plan(plan: Plan, workspace: Workspace) -> None:
@@ -39,14 +49,14 @@ def check_job(job: Job, stage: str, workspace: Workspace) -> None:
     config, task = job.config, workspace.trial(job, stage).task
     if config.side:
         config.side.check(task)
-        read = {part.view for part in config.embedder.parts(task)}
-        if read & withheld_views(config.side, task):
+        withheld = withheld_views(config.side, task)
+        if config.model.embedded and withheld & {p.view for p in config.embedder.parts(task)}:
             raise UserError(
                 "side= and embedder= must read different views, and not both the specimens' DNA. "
                 "Classify the other view, as with embedder=features."
             )
-    else:
-        config.model.check(task)
+        task = with_attributes(task, np.zeros((len(task.classes), 1)), withheld)
+    config.model.check(task)
     workspace.unrelated(job, task)
     if config.trainer_options:
         from zslab.training.trainer import check_options  # Lightning is slow to import.
@@ -61,20 +71,28 @@ def check_job(job: Job, stage: str, workspace: Workspace) -> None:
             config.model.check_width(width(embedded))
 
 
-def without_idle_settings(plan: Plan, workspace: Workspace) -> Plan:
-    """Refuse an override that no job would act on, and drop the jobs that it only repeats."""
-    jobs: dict[object, Job] = {}
+def refuse_idle(jobs: Sequence[Job], workspace: Workspace, keys: Collection[str]) -> None:
+    """Raise `UserError` if one of these keys is overridden, and none of the jobs acts on it."""
     reasons: dict[str, str] = {}
     used: set[str] = set()
+    for job in sorted(jobs, key=data_order):
+        if doubtful := {key for key in _overridden(job) if key in keys} - used:
+            idle = _idle_overrides(job, workspace)
+            reasons |= {key: reason for key, reason in idle.items() if key in doubtful}
+            used |= doubtful - set(idle)
+    if ignored := [key for key in reasons if key not in used]:
+        raise UserError(f"{ignored[0]} would have no effect: {reasons[ignored[0]]}. Leave it out.")
+
+
+def without_idle_settings(plan: Plan, workspace: Workspace) -> Plan:
+    """Refuse an override that no job would act on, and drop the jobs that it only repeats."""
+    refuse_idle(plan.jobs, workspace, {key for job in plan.jobs for key in _overridden(job)})
+    jobs: dict[object, Job] = {}
     for job in sorted(plan.jobs, key=data_order):
-        idle = {} if workspace.data_error(job) else _idle_overrides(job, workspace)
-        reasons |= idle
-        used |= {key for key in _overridden(job) if key not in idle}
+        idle = _idle_overrides(job, workspace)
         varied = {key: UNUSED if key in idle else text for key, text in job.varied.items()}
         identity = tuple(varied.items()) if varied != job.varied else job.number
         jobs.setdefault(identity, replace(job, varied=varied))
-    if ignored := [key for key in reasons if key not in used]:
-        raise UserError(f"{ignored[0]} would have no effect: {reasons[ignored[0]]}. Leave it out.")
     if repeats := len(plan.jobs) - len(jobs):
         print(
             f"Left out {repeats} jobs that differ from another only in a setting they do not use."
@@ -89,6 +107,8 @@ def _overridden(job: Job) -> list[str]:
 
 
 def _idle_overrides(job: Job, workspace: Workspace) -> dict[str, str]:
+    if workspace.data_error(job):
+        return {}
     unused = _unused(job, workspace.trial(job, job.stage).task)
     if reason := workspace.protocol(job).idle_query_share(workspace.dataset(job)):
         unused["protocol.query_share"] = reason
@@ -108,6 +128,8 @@ def _unused(job: Job, task: Task) -> dict[str, str]:
         unused |= {f"embedder.{name}": why for name, why in config.embedder.unused(task).items()}
     else:
         unused["embedder"] = f"{job.method} uses no embedder"
+    if config.side:
+        unused |= {f"side.{name}": why for name, why in config.side.unused(task).items()}
     if not config.transductive:
         unused["unrelated"] = f"{job.method} does not learn from the queries"
     if limits_training(options):

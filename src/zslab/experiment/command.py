@@ -15,10 +15,10 @@ from zslab.experiment.results import Result
 from zslab.experiment.series import Series
 from zslab.experiment.summary import describe_test
 from zslab.experiment.sweep import run_jobs, run_sweep
-from zslab.experiment.tracking.naming import experiment_name, setting_name, title
+from zslab.experiment.tracking.naming import data_names, job_name, title
 from zslab.experiment.tracking.records import record_of, send_missing
-from zslab.experiment.tracking.store import store_uri
-from zslab.experiment.tracking.tracker import Record, tracking
+from zslab.experiment.tracking.store import Experiment, check_experiment, store_uri
+from zslab.experiment.tracking.tracker import Record, Tracker, tracking
 from zslab.experiment.workspace import Workspace
 from zslab.runtime.errors import UserError, first_few
 from zslab.runtime.folder import Folder
@@ -92,50 +92,68 @@ def run(overrides: Iterable[object] = ()) -> RunResult:
 def run_plan(planned: Plan) -> RunResult:
     workspace = Workspace()
     check_plan(planned, workspace)
-    return _execute(without_idle_settings(planned, workspace), workspace, announce=True)
+    planned = without_idle_settings(planned, workspace)
+    done, best, tracker = _execute(planned, workspace)
+    if not all(result.error for result in done):
+        print(f"\nResults are in {shown(planned.folder)}.")
+    if problems := [*filter(None, (_describe_failures(done, planned), tracker.describe_outage()))]:
+        raise UserError("\n".join(problems))
+    print(tracker.describe_destination())
+    records = [record_of(result, workspace, result.job.label in best) for result in done]
+    metrics = results.read_json(Folder(planned.folder), results.METRICS)
+    return RunResult(planned.folder, metrics, records)
 
 
-def run_or_reuse(planned: Plan, workspace: Workspace) -> Path:
-    """The folder of the command's results, which is that of an earlier run if it still holds."""
-    check_plan(planned, workspace)
-    series = Series.of(planned, workspace, _destination(planned))
-    if folder := series.finished_folder(workspace.fresh_from):
-        print(f"Reusing {title(planned.jobs)}, already finished in {shown(folder)}")
-        return folder
-    return _execute(planned, workspace, announce=False).folder
+class Runner:
+    """Runs a succession of commands, and reuses the results of those that finished before.
+
+    Once the store has failed, later commands do not wait for it. `outage` then says why.
+    """
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace, self.outage = workspace, ""
+
+    def folder(self, planned: Plan) -> Path:
+        """The folder of the command's results, which is an earlier run's if that still holds."""
+        check_plan(planned, self.workspace)
+        series = Series.of(planned, self.workspace, _destination(planned))
+        if folder := series.finished_folder(self.workspace.fresh_from):
+            print(f"Reusing {title(planned.jobs)}, already finished in {shown(folder)}")
+            return folder
+        done, _, tracker = _execute(planned, self.workspace, self.outage)
+        self.outage = self.outage or tracker.describe_outage()
+        if failures := _describe_failures(done, planned):
+            raise UserError(failures)
+        return planned.folder
 
 
-def _execute(planned: Plan, workspace: Workspace, announce: bool) -> RunResult:
+def _execute(
+    planned: Plan, workspace: Workspace, known_outage: str = ""
+) -> tuple[list[Result], list[str], Tracker]:
+    """Returns what `run_sweep` does, and the tracker as the command left it."""
     uri, experiment = destination = _destination(planned)
     series = Series.of(planned, workspace, destination)
+    if experiment.id and not known_outage:
+        check_experiment(uri, experiment)
     with (
         series.attempt(planned, workspace.fresh_from) as series_id,
-        tracking(uri, experiment, series_id, planned.folder) as tracker,
+        tracking(uri, experiment, series_id, planned.folder, known_outage) as tracker,
     ):
         if planned.is_sweep:
             done, best = run_sweep(planned, workspace, tracker)
         else:
             done, best = run_jobs(planned, planned.jobs, workspace, tracker), []
-            if not done[0].error:
+            if done[0].metrics:
                 print(f"{title(planned.jobs)}; {describe_test(done)}")
             tracker.settle(lambda: send_missing(done, workspace, tracker))
-        problems = [_describe_failures(done, planned), tracker.describe_outage()]
-        if not any(problems):
+        if not (tracker.outage() or any(result.error for result in done)):
             series.finish(series_id)
-    if announce:
-        print(f"\nResults are in {shown(planned.folder)}.")
-    if any(problems):
-        raise UserError("\n".join(filter(None, problems)))
-    if announce:
-        print(tracker.describe_destination())
-    records = [record_of(result, workspace, result.job.label in best) for result in done]
-    return RunResult(
-        planned.folder, results.read_json(Folder(planned.folder), results.METRICS), records
-    )
+    return done, best, tracker
 
 
-def _destination(planned: Plan) -> tuple[str, str]:
-    return store_uri(planned.jobs[0].config.tracking.uri), experiment_name(planned.jobs)
+def _destination(planned: Plan) -> tuple[str, Experiment]:
+    named = planned.jobs[0].config.tracking
+    return store_uri(named.uri), Experiment.chosen(named.experiment, data_names(planned.jobs))
 
 
 def _describe_failures(done: Sequence[Result], planned: Plan) -> str:
@@ -146,13 +164,15 @@ def _describe_failures(done: Sequence[Result], planned: Plan) -> str:
     if not by_error:
         return ""
     if not planned.is_sweep:
-        return f"{done[0].error}\nDetails are in {shown(planned.folder / results.ERROR)}."
+        file = shown(planned.folder / results.ERROR)
+        return f"{done[0].error}" + f"\nDetails are in {file}." * file.exists()
     lines = [f"{sum(map(len, by_error.values()))} failed, and the other jobs' results stand:"]
     for error, jobs in by_error.items():
-        names = (f"{job.number} ({setting_name(job.varied)})" for job in jobs)
+        names = (f"{job.number} ({job_name(job)})" for job in jobs)
         lines.append(f"  job {first_few(names, 3)}: {error}")
-    advice = f"Each has an error.txt under {shown(planned.folder)}. The same command retries them."
-    return "\n".join([*lines, advice])
+    has_details = any((result.job.folder / results.ERROR).exists() for result in done)
+    details = f"Details are in each one's error.txt, under {shown(planned.folder)}. " * has_details
+    return "\n".join([*lines, f"{details}The same command retries them."])
 
 
 class _Parser(argparse.ArgumentParser):

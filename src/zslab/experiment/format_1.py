@@ -36,6 +36,7 @@ def adopt(path: Path) -> None:
         names += [results.SNAPSHOT] * (results.CURVES in names)
     if WINNERS in names:
         names += [plot.name for plot in (*path.glob("sweep.png"), *path.glob("sweep_[0-9]*.png"))]
+    names += (file.name for file in path.glob(f".{'[0-9a-f]' * 32}.partial"))
     folder.adopt(names)
     for job in (*jobs, *filter(_config, path.glob("winners/*/"))):
         adopt(folder.subfolder(job.relative_to(path).as_posix()).path)

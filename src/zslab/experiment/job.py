@@ -4,6 +4,7 @@ import time
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from zslab.data.task import Task, Trial
 from zslab.embed.base import Transform
@@ -56,17 +57,20 @@ def run_job(jobs: Sequence[Job], workspace: Workspace, tracker: Tracker) -> Iter
     details |= {"hubness": ranking.hubness()} if ranking else {}
     details |= {"d": width(task)} if model.embedded else {}
     shared_metrics = (ranking.metrics() if ranking else {}) | monitor.metrics()
-    if job.stage == "test" and job.config.save_model:
-        _save_model(job, trial, task, transform, classifier, is_ranked, context)
 
     accuracies = AccuracyScorer(trial)
     for each, predicted in zip(jobs, task.candidates[columns], strict=True):
-        if each is not job:
-            results.begin(each)
         metrics = accuracies(predicted) | shared_metrics
         result = Result(each, {f"{job.stage}/{name}": value for name, value in metrics.items()})
-        results.write_tables(each, trial, predicted, ranking, monitor)
-        results.finish(result, start_job(each, workspace, tracker) | details | monitor.last())
+        try:
+            if each is not job:
+                results.begin(each)
+            results.write_tables(each, trial, predicted, ranking, monitor)
+            if job.stage == "test" and job.config.save_model:
+                _save_model(job, trial, task, transform, classifier, is_ranked, context)
+            results.finish(result, start_job(each, workspace, tracker) | details | monitor.last())
+        except (OSError, UserError) as error:  # As on a full disk. The scores are still shown.
+            result = replace(result, error=_record_failure(each, error))
         send_job(result, workspace, tracker)
         yield result
 
@@ -78,12 +82,8 @@ def run_batch(jobs: Sequence[Job], workspace: Workspace, tracker: Tracker) -> li
         for result in run_job(jobs, workspace, tracker):
             done.append(result)
     except Exception as error:
-        is_expected = isinstance(error, UserError | OSError)
-        message = redact(str(error) if is_expected else f"{type(error).__name__}: {error}")
         for job in jobs[len(done) :]:
-            with suppress(OSError, UserError):  # The disk may be full.
-                Folder(job.folder).write_text(results.ERROR, redact(traceback.format_exc()))
-            done.append(Result(job, error=message))
+            done.append(Result(job, error=_record_failure(job, error)))
             send_job(done[-1], workspace, tracker)
     return done
 
@@ -99,6 +99,17 @@ def batches(jobs: Sequence[Job], workspace: Workspace) -> list[list[Job]]:
         key = repr(config.model_copy(update={"model": shared})) if can_share else job.number
         groups.setdefault(key, []).append(job)
     return list(groups.values())
+
+
+def _record_failure(job: Job, error: Exception) -> str:
+    """Write the traceback to the job's folder, and return a message for the terminal."""
+    with suppress(OSError, UserError):  # The disk may be full.
+        details = "".join(traceback.format_exception(error))
+        Folder(job.folder).write_text(results.ERROR, redact(details))
+    if isinstance(error, OSError) and ".partial" in str(error.filename):
+        return f"[Errno {error.errno}] {error.strerror}"  # A scratch file's name tells nothing.
+    is_expected = isinstance(error, UserError | OSError)
+    return redact(str(error) if is_expected else f"{type(error).__name__}: {error}")
 
 
 def _save_model(

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -16,9 +17,15 @@ from zslab.experiment.config.overrides import without_nulls
 from zslab.experiment.config.plan import Job, Plan
 from zslab.runtime.errors import UserError
 from zslab.runtime.folder import Folder
+from zslab.runtime.locations import SUBMITIT
 from zslab.runtime.parallel import progress
+from zslab.runtime.secrets import redact
 
 T = TypeVar("T")
+
+
+class LauncherError(UserError):
+    """A worker died, or could not be started."""
 
 
 def launch(
@@ -27,9 +34,10 @@ def launch(
     """Call `work` on each batch of jobs: here, or as one task of the command's launcher."""
     if plan.launcher == "basic" or not batches:
         return [work(batch) for batch in progress(batches, "jobs")]
-    command = os.getpid()
+    command, token = os.getpid(), uuid.uuid4().hex
 
-    def task(position: int) -> T:
+    # Submitit pickles the token with each task, which tells this command's jobs from any other's.
+    def task(position: int, token: str = token) -> T:
         _end_with(command)
         return work(batches[position])
 
@@ -44,33 +52,39 @@ def launch(
         for leader, *_ in batches
     ]
     try:
-        with Folder(plan.folder).adopting(".submitit"), _stopping_workers(plan):
+        with Folder(plan.folder).adopting(SUBMITIT), _stopping_workers(plan, token):
             return plan.hydra.launch(plan.config, overrides, task)
     except Exception as error:  # A worker died. `work` itself reports what it can.
-        reason = f"{type(error).__name__}: {str(error).strip()[:500]}"
-        raise UserError(f"The launcher failed ({reason}). The same command resumes.") from None
+        reason = f"{type(error).__name__}: {' '.join(str(error).split())[:500]}"
+        raise LauncherError(redact(f"the launcher failed ({reason})")) from None
 
 
 @contextmanager
-def _stopping_workers(plan: Plan) -> Iterator[None]:
-    processes, queued = set(psutil.Process().children(recursive=True)), _slurm_jobs(plan)
+def _stopping_workers(plan: Plan, token: str) -> Iterator[None]:
+    processes = set(psutil.Process().children(recursive=True))
     try:
         yield
     except BaseException:
-        if jobs := _slurm_jobs(plan) - queued:
+        if jobs := _slurm_jobs(plan, token):
             with suppress(OSError, subprocess.TimeoutExpired):
                 subprocess.run(["scancel", *sorted(jobs)], capture_output=True, timeout=60)
         _kill(set(psutil.Process().children(recursive=True)) - processes)
         raise
 
 
-def _slurm_jobs(plan: Plan) -> set[str]:
-    """The ids of the jobs and arrays whose files submitit has written."""
+def _slurm_jobs(plan: Plan, token: str) -> set[str]:
+    """The ids of the jobs and arrays whose submitted tasks hold the token."""
     if "Slurm" not in plan.config.hydra.launcher._target_:
         return set()
     folder = Path(plan.config.hydra.launcher.submitit_folder.partition("%")[0])
-    ids = {file.name.partition("_")[0] for file in folder.rglob("*_submi*")}
-    return set(filter(str.isdecimal, ids))
+    ids = set()
+    for file in folder.rglob("[0-9]*_submitted.pkl"):
+        with suppress(OSError):  # It may be another user's.
+            if (
+                job := file.name.partition("_")[0]
+            ) not in ids and token.encode() in file.read_bytes():
+                ids.add(job)
+    return ids
 
 
 @cache

@@ -18,6 +18,7 @@ from zslab.experiment.tracking.monitor import Monitor
 from zslab.runtime.arrays import Array, Indices
 from zslab.runtime.folder import Folder
 from zslab.runtime.locations import CONFIG, SERIES
+from zslab.runtime.secrets import redact
 
 METRICS = "metrics.json"
 DETAILS = "details.json"
@@ -44,6 +45,8 @@ _WORST_CONFUSIONS = 50
 
 @dataclass(frozen=True)
 class Result:
+    """A job that was scored, and then failed to write its files, has `metrics` and an `error`."""
+
     job: Job
     metrics: dict[str, float] = field(default_factory=dict)
     error: str | None = None
@@ -63,8 +66,13 @@ def begin(job: Job) -> None:
     """Clear an earlier attempt's files, so that none passes for this one's, and save the config."""
     folder = Folder(job.folder)
     folder.clear(keep=[SERIES])
-    folder.write_text(CONFIG, yaml.safe_dump(job.resolved, sort_keys=False))
+    folder.write_text(CONFIG, config_text(job))
     folder.write_text(OVERRIDES, yaml.safe_dump([bare(line) for line in job.overrides]))
+
+
+def config_text(job: Job) -> str:
+    """The job's resolved config, with no password in it."""
+    return redact(yaml.safe_dump(job.resolved, sort_keys=False))
 
 
 def finish(result: Result, details: Mapping[str, Any]) -> None:
@@ -82,11 +90,12 @@ def read_json(folder: Folder, name: str) -> dict[str, Any]:
     return json.loads((folder.path / name).read_bytes()) if folder.owns(name) else {}
 
 
-def finished_result(job: Job) -> Result | None:
+def finished_result(job: Job, series: str) -> Result | None:
     """The result in the job's folder, if an earlier attempt at its command left it whole."""
     folder = Folder(job.folder)
     metrics, details = read_json(folder, METRICS), read_json(folder, DETAILS)
-    if not (metrics and details.get("job") == str(job.number) and folder.is_whole()):
+    is_its_own = (details.get("series"), details.get("job")) == (series, str(job.number))
+    if not (metrics and is_its_own and folder.is_whole()):
         return None
     return Result(job, {name: value for name, value in metrics.items() if name != "simulated"})
 

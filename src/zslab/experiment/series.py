@@ -14,14 +14,16 @@ from filelock import FileLock
 from zslab.experiment import format_1, results
 from zslab.experiment.config.plan import Plan
 from zslab.experiment.workspace import Workspace, data_order
-from zslab.identify.folder import check_target
+from zslab.identify.folder import MANIFEST, check_target
 from zslab.runtime.code import code_digest
 from zslab.runtime.digest import digest
+from zslab.runtime.errors import UserError
 from zslab.runtime.files import atomic
 from zslab.runtime.folder import Folder, FolderInUse
 from zslab.runtime.locations import OUTPUTS, RANKING, SAVED_MODEL, SERIES, WINNERS, shown
 
 _NOT_IN_KEY = ("dataset", "name", "tracking", "cache")  # The data counts by its content.
+_COMPUTING_MODULES = ("zslab.experiment.job", "zslab.experiment.winners")
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,12 @@ class Series:
         jobs = []
         for job in sorted(plan.jobs, key=data_order):
             settings = {name: value for name, value in job.config if name not in _NOT_IN_KEY}
+            if not job.config.trains:  # Otherwise a machine with other cores could not resume.
+                settings["trainer"] = job.config.trainer.model_copy(update={"threads": None})
             data = (workspace.data_hash(job), job.config.cache.dir is None)  # Timings differ.
             jobs.append((job.number, job.method, job.varied, settings, data))
-        key = digest(code_digest("zslab.experiment.job"), plan.is_sweep, jobs, destination)
+        code = [code_digest(module) for module in _COMPUTING_MODULES]
+        key = digest(code, plan.is_sweep, jobs, destination)
         return cls(OUTPUTS.absolute() / ".commands" / f"{key}.json")
 
     def finished_folder(self, since: int) -> Path | None:
@@ -56,8 +61,8 @@ class Series:
         cleared of what an earlier command wrote there.
         """
         folder = Folder(plan.folder)
+        _check_files(plan)
         with folder.locked():
-            _check_files(plan)
             self.file.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(self.file.with_name("lock")):
                 state = self._state()
@@ -111,6 +116,8 @@ def _take_up(state: dict[str, Any], folder: Folder) -> bool:
 
 def _check_files(plan: Plan) -> None:
     """Refuse, before anything is cleared or computed, to write over a file of the user's."""
+    if (plan.folder / MANIFEST).exists() and MANIFEST in Folder(plan.folder).names():
+        raise UserError(f"{shown(plan.folder)} holds a saved model. Choose another folder.")
     format_1.adopt(plan.folder)
     jobs = plan.jobs
     if plan.is_sweep:

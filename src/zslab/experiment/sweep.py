@@ -1,11 +1,13 @@
 """A sweep: score every job on validation, then refit and test each winner once."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from zslab.experiment import results
 from zslab.experiment.config.plan import Job, Plan
 from zslab.experiment.job import batches, run_batch
-from zslab.experiment.launch import launch
+from zslab.experiment.launch import LauncherError, launch
 from zslab.experiment.results import Result
 from zslab.experiment.summary import Outcome, describe_sweep, write_tables
 from zslab.experiment.tracking.naming import job_name, setting_name, sweep_name, sweep_tags
@@ -14,7 +16,7 @@ from zslab.experiment.tracking.tracker import PARENT, Record, Tracker
 from zslab.experiment.winners import leaderboards
 from zslab.experiment.workspace import Workspace
 from zslab.runtime.folder import Folder
-from zslab.runtime.locations import SERIES
+from zslab.runtime.locations import SERIES, SUBMITIT
 
 
 def run_sweep(plan: Plan, workspace: Workspace, tracker: Tracker) -> tuple[list[Result], list[str]]:
@@ -26,10 +28,11 @@ def run_sweep(plan: Plan, workspace: Workspace, tracker: Tracker) -> tuple[list[
     boards = leaderboards(validated)
     winners = [result.job for board in boards for result in board.winner.results]
     finalists = [plan.as_winner(job) for job in winners]
-    _keep_only(plan, [*plan.jobs, *finalists])  # An earlier attempt may have had other winners.
+    with suppress(OSError):  # The disk may be full, and the results so far are still to be shown.
+        _keep_only(plan, [*plan.jobs, *finalists])  # An earlier attempt may have had other winners.
     tested = run_jobs(plan, finalists, workspace, tracker)
 
-    passed = {result.job.number: result for result in tested if not result.error}
+    passed = {result.job.number: result for result in tested if result.metrics}
     outcomes = [
         Outcome(board, [passed[n] for r in board.winner.results if (n := r.job.number) in passed])
         for board in boards
@@ -39,6 +42,7 @@ def run_sweep(plan: Plan, workspace: Workspace, tracker: Tracker) -> tuple[list[
     parent = _summarise(plan, outcomes, any(result.error for result in done))
 
     def bring_store_up_to_date() -> None:
+        tracker.discard_if_outdated(PARENT, parent)
         tracker.start(PARENT, parent.name, parent.tags)
         send_missing(done, workspace, tracker)
         tracker.keep_only([PARENT, *(result.job.label for result in done)], best)
@@ -54,23 +58,30 @@ def run_jobs(
     """The result of each job. Those that an earlier attempt finished are not run again."""
     done, pending = [], []
     for job in jobs:
-        if result := results.finished_result(job):
+        if result := results.finished_result(job, tracker.series):
             print(f"Skipped job {job.number} ({job_name(job)}): it had finished.")
             done.append(result)
         else:
             pending.append(job)
-    groups = launch(
-        plan, batches(pending, workspace), lambda batch: run_batch(batch, workspace, tracker)
-    )
-    done += (result for group in groups for result in group)
+    try:
+        groups = launch(
+            plan, batches(pending, workspace), lambda batch: run_batch(batch, workspace, tracker)
+        )
+        done += (result for group in groups for result in group)
+    except LauncherError as error:  # What the other workers finished is in their folders.
+        done += (
+            results.finished_result(job, tracker.series) or Result(job, error=str(error))
+            for job in pending
+        )
     return sorted(done, key=lambda result: result.job.number)
 
 
 def _keep_only(plan: Plan, jobs: Sequence[Job]) -> None:
-    """Make the jobs' folders the sweep's only content, beside any files of the user's."""
+    """Make the jobs' folders the sweep's only content, beside the launcher's and the user's."""
     folder = Folder(plan.folder)
     names = [job.folder.relative_to(plan.folder).as_posix() for job in jobs]
-    folder.clear(keep={SERIES, *names})
+    logs = (name for name in folder.names() if name.startswith(f"{SUBMITIT}/"))
+    folder.clear(keep={SERIES, *names, *logs})
     for name in set(names) - set(folder.names()):
         folder.subfolder(name)
 
@@ -80,13 +91,19 @@ def _summarise(plan: Plan, outcomes: Sequence[Outcome], has_failures: bool) -> R
     from zslab.experiment.plots import plot_sweep  # Matplotlib is slow to import.
 
     folder, tags = Folder(plan.folder), sweep_tags(plan)
-    files = [*write_tables(folder, outcomes), *plot_sweep(folder, outcomes)] if outcomes else []
     winners = [outcome.leaderboard.winner for outcome in outcomes]
     tags["winner"] = "; ".join(setting_name(winner.varied) for winner in winners)
     tags["mlflow.note.content"] = describe_sweep(outcomes, "github")
     metrics = outcomes[0].metrics if len(outcomes) == 1 else {}
-    if metrics:
-        results.write_metrics(folder, metrics, winners[0].job.config.dataset.simulated)
+    files: list[Path] = []
+    try:
+        if outcomes:
+            files = [*write_tables(folder, outcomes), *plot_sweep(folder, outcomes)]
+        if metrics:
+            results.write_metrics(folder, metrics, winners[0].job.config.dataset.simulated)
+    except OSError:
+        if not has_failures:  # Otherwise the list of failed jobs names the cause, and says more.
+            raise
     status = "FAILED" if has_failures else "FINISHED"
     return Record(
         sweep_name(plan.jobs), status, tags, {"jobs": len(plan.jobs)}, metrics, files=files

@@ -81,7 +81,7 @@ def leaderboards(results: Sequence[Result]) -> list[Leaderboard]:
         if all(other.job.config.seed != config.seed for other in seeds):  # a repeat is no replicate
             seeds.append(result)
     whole = [
-        [Setting(seeds) for seeds in group.values() if not any(seed.error for seed in seeds)]
+        [Setting(seeds) for seeds in group.values() if all(seed.metrics for seed in seeds)]
         for group in groups.values()
     ]
     # The sort is stable: the earlier job wins a tie.

@@ -33,6 +33,8 @@ def reproduce(
     files = table_files(config_dir)
     overrides = [conceal(argument) for argument in arguments if "=" in argument]
     names = [argument for argument in arguments if "=" not in argument]
+    if not names and (quick or force or output):
+        raise UserError("Name what to rebuild, or all. `zslab reproduce` alone lists the names.")
     if not names:
         print(_listing(files, overrides, config_dir), _ADVICE, sep="\n")
         return
@@ -43,7 +45,9 @@ def reproduce(
     rebuilder = Rebuilder(overrides, quick, force, config_dir)
     tables = {name: read_table(files[name]) for name in names}
     runs = {name: rebuilder.planned(table) for name, table in tables.items()}
-    rebuilder.check_all_used()
+    rebuilder.check_all_used(
+        run for each in runs.values() for seeds in each.values() for run in seeds
+    )
     folders = {
         name: claim(output or OUTPUTS / "reproduce" / name, name, table)
         for name, table in tables.items()
@@ -53,6 +57,8 @@ def reproduce(
         with folders[name].locked():
             write_all(folders[name], name, rebuilt)
         print(f"\n{markdown(rebuilt)}\nThe page is {folders[name].path / name}.html\n")
+    if rebuilder.runner.outage:
+        raise UserError(rebuilder.runner.outage)
 
 
 def _listing(files: dict[str, Path], overrides: list[str], config_dir: Path | None) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from zslab.data.dataset import Dataset
 from zslab.data.task import Task, Trial
 from zslab.experiment import results
-from zslab.experiment.command import run_or_reuse
+from zslab.experiment.command import Runner
 from zslab.experiment.config.plan import Job, Plan
 from zslab.experiment.workspace import Workspace
 from zslab.runtime.files import read_table
@@ -18,7 +18,11 @@ from zslab.runtime.locations import WINNERS
 @dataclass(frozen=True)
 class PlannedRun:
     plan: Plan
-    workspace: Workspace
+    runner: Runner
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.runner.workspace
 
     @property
     def job(self) -> Job:
@@ -38,7 +42,7 @@ class PlannedRun:
 
     @cached_property
     def folder(self) -> Path:
-        return run_or_reuse(self.plan, self.workspace)
+        return self.runner.folder(self.plan)
 
     def rows(self, name: str) -> list[dict[str, str]]:
         return read_table(self.folder / name)

@@ -2,12 +2,13 @@
 
 import io
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from zslab.data.task import MissingView
-from zslab.experiment.checks import check_job
+from zslab.experiment.checks import check_job, refuse_idle
+from zslab.experiment.command import Runner
 from zslab.experiment.config.plan import Job, plan
 from zslab.experiment.tracking.naming import data_name
 from zslab.experiment.workspace import Workspace
@@ -75,7 +76,8 @@ class Rebuilder:
             line for line in overrides if line not in self._partial and _key(line) != "seed"
         ]
         self._quick = [line for line in _QUICK if quick and _key(line) not in map(_key, overrides)]
-        self._config_dir, self._workspace = config_dir, Workspace(time.time_ns() if force else 0)
+        self._config_dir = config_dir
+        self.runner = Runner(Workspace(time.time_ns() if force else 0))
         self._unused = set(self._partial)
 
     def planned(self, table: Table) -> dict[tuple[str, str], list[PlannedRun]]:
@@ -94,9 +96,12 @@ class Rebuilder:
                 runs[source, caption] = [self._planned_run(lines, seeds[0]) for lines in each]
         return runs
 
-    def check_all_used(self) -> None:
+    def check_all_used(self, runs: Iterable[PlannedRun]) -> None:
+        """Refuse an override of the user's that none of these runs has, or would act on."""
         if self._unused:
             raise UserError(f"No run here has the setting {_key(min(self._unused))}.")
+        jobs = [job for run in runs for job in run.plan.jobs]
+        refuse_idle(jobs, self.runner.workspace, set(map(_key, self._changes)))
 
     def rebuild(self, table: Table, runs: dict[tuple[str, str], list[PlannedRun]]) -> Rebuilt:
         rebuilt = Rebuilt(table, self._changes, seeds=self._seeds or table.seeds)
@@ -138,7 +143,7 @@ class Rebuilder:
             job = plan(lines, config_dir=self._config_dir).jobs[0]
             lines += [line for line in optional if _has(job, _key(line))]
             self._unused -= set(lines)
-        return PlannedRun(plan(lines, config_dir=self._config_dir), self._workspace)
+        return PlannedRun(plan(lines, config_dir=self._config_dir), self.runner)
 
     def _is_papers(self, table: Table, source: str, sample: PlannedRun) -> bool:
         keys = [key for key in map(_key, self._fixed) if key.startswith(("dataset", "protocol"))]

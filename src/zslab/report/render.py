@@ -24,7 +24,7 @@ figure { margin: 2rem 0 } img { max-width: 100% }"""
 
 def claim(path: Path, name: str, table: Table) -> Folder:
     """The folder for a table's files, none of which may be the user's."""
-    folder = Folder(path)
+    folder = Folder(path, ".zslab-pages")  # A run may have the same folder.
     names = [f"{name}.{kind}" for kind in ("md", "html", "tex", "csv")]
     names += (file.name for file in path.glob(f"{escape_glob(name)}-[0-9]*.png"))
     page = path / names[1]

@@ -101,7 +101,7 @@ class Cache:
                 stored = _load(file) if file.stat().st_mtime_ns >= self.fresh_from else None
             if (value := update(stored)) is stored:
                 return value
-            with suppress(storage.NotStorable):
+            with suppress(storage.NotStorable, OSError):  # A full disk must not lose the value.
                 _save(file, value)
         self.evict()
         return value

@@ -67,9 +67,8 @@ def _digest(root: str) -> bytes:
         parent = name.rpartition(".")[0]
         package = name if file.stem == "__init__" else parent
         imports = _imports(source, package) if file.suffix == ".py" else ()
-        if is_ours(
-            name
-        ):  # Its libraries count by version, and the package's front page not at all.
+        if is_ours(name):
+            # Its libraries count by version, and the package's front page not at all.
             waiting += (other for other in imports if other.startswith("zslab."))
         else:
             waiting += (*imports, parent or name)

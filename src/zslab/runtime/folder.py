@@ -13,7 +13,6 @@ from filelock import FileLock, Timeout
 from zslab.runtime.errors import UserError
 from zslab.runtime.files import atomic, dump_table, has_content, remove_abandoned, sha256
 
-_LEDGER = ".zslab-files"
 _LOCK = ".zslab-lock"
 _ANY_CONTENT = "any"
 _SUBFOLDER = "folder"
@@ -29,23 +28,25 @@ class Folder:
 
     A hidden ledger has a JSON line for each file that zslab wrote, with its checksum, so a file
     that the user has since edited counts as theirs. A line is added before its file appears, so
-    that a killed command leaves nothing that the ledger lacks.
+    that a killed command leaves nothing that the ledger lacks. Files that are in different
+    ledgers share a folder without clearing each other.
     """
 
     path: Path
+    ledger: str = ".zslab-files"
 
     @property
     def has_ledger(self) -> bool:
-        return (self.path / _LEDGER).exists()
+        return (self.path / self.ledger).exists()
 
     def names(self) -> list[str]:
         """The files and subfolders that zslab wrote here, and has not cleared."""
-        ledger = self._ledger()
+        ledger = self._entries()
         return [name for name in ledger if any(isinstance(item, str) for item in ledger[name])]
 
     def is_whole(self) -> bool:
         """Whether all that zslab wrote here is as it was written."""
-        ledger = self._ledger()
+        ledger = self._entries()
         return all(
             Folder(self.path / name).is_whole() if _SUBFOLDER in ledger[name] else self.owns(name)
             for name in self.names()
@@ -82,7 +83,7 @@ class Folder:
 
     def owns(self, name: str) -> bool:
         """Whether the file is there, as zslab wrote it."""
-        contents, file = self._ledger().get(name, ()), self.path / name
+        contents, file = self._entries().get(name, ()), self.path / name
         return file.is_file() and (_ANY_CONTENT in contents or sha256(file) in contents)
 
     @contextmanager
@@ -92,7 +93,7 @@ class Folder:
         text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
         with atomic(self.path / name) as scratch:
             with scratch.open(mode, **text) as file:
-                for permissions in self._ledger().get(name, ()):
+                for permissions in self._entries().get(name, ()):
                     if isinstance(permissions, int):
                         scratch.chmod(permissions)
                 yield file
@@ -141,7 +142,7 @@ class Folder:
         Unless the folder is cleared `for_good`, a file that is written again gets its old mode.
         """
         lines: list[tuple[str, str | int]] = []
-        for name, contents in self._ledger().items():
+        for name, contents in self._entries().items():
             path = self.path / name
             if name in keep:
                 lines += ((name, content) for content in contents)
@@ -156,16 +157,16 @@ class Folder:
             for parent in Path(name).parents[:-1]:
                 _remove_if_empty(self.path / parent)
         if for_good:
-            for name in (_LEDGER, _LOCK):
+            for name in (self.ledger, _LOCK):
                 (self.path / name).unlink(missing_ok=True)
             _remove_if_empty(self.path)
         elif self.has_ledger:
-            with atomic(self.path / _LEDGER) as scratch:
+            with atomic(self.path / self.ledger) as scratch:
                 scratch.write_text("".join(json.dumps(line) + "\n" for line in lines))
 
     def copy_to(self, target: "Folder") -> None:
         """Copy what zslab wrote here, in the order in which it was written."""
-        for name, contents in self._ledger().items():
+        for name, contents in self._entries().items():
             if _SUBFOLDER in contents:
                 Folder(self.path / name).copy_to(target.subfolder(name))
             elif self.owns(name):
@@ -175,10 +176,10 @@ class Folder:
                 ):
                     shutil.copyfileobj(source, copy)
 
-    def _ledger(self) -> dict[str, list[str | int]]:
+    def _entries(self) -> dict[str, list[str | int]]:
         """What is known of each name: its checksums, or the mode of a file that was cleared."""
         ledger: dict[str, list[str | int]] = {}
-        for line in (self.path / _LEDGER).read_bytes().splitlines() if self.has_ledger else ():
+        for line in (self.path / self.ledger).read_bytes().splitlines() if self.has_ledger else ():
             with suppress(ValueError, TypeError):  # A full disk may have cut a line short.
                 name, content = json.loads(line)
                 ledger[name] = [*ledger.pop(name, ()), content]
@@ -186,7 +187,7 @@ class Folder:
 
     def _note(self, name: str, content: str) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
-        with (self.path / _LEDGER).open("a") as ledger:
+        with (self.path / self.ledger).open("a") as ledger:
             ledger.write("\n" + json.dumps([name, content]))
 
 

@@ -17,6 +17,7 @@ LIGHTNING = "lightning"
 # In a sweep's folder.
 WINNERS = "winners.tsv"
 RANKING = "ranking.tsv"
+SUBMITIT = ".submitit"
 # In either: the id of the series of attempts whose results these are.
 SERIES = ".zslab-series"
 

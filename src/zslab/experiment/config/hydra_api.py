@@ -21,7 +21,7 @@ from hydra.core.plugins import Plugins
 from hydra.core.utils import JobRuntime, setup_globals
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import HydraContext, RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import (
     InterpolationResolutionError,
     MissingMandatoryValue,
@@ -81,6 +81,11 @@ class Hydra:
 def run_mode(config: DictConfig) -> str | None:
     """ "RUN" or "MULTIRUN", where a config or an override says which."""
     return config.hydra.mode and config.hydra.mode.name
+
+
+def typed_overrides(config: DictConfig, kind: str) -> list[str]:
+    """The overrides of "hydra" or of the "task". Each job resolves their interpolations itself."""
+    return [str(line) for line in OmegaConf.to_container(config.hydra.overrides[kind]) or ()]
 
 
 def make_current(config: Any) -> None:

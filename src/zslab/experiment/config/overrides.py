@@ -10,6 +10,7 @@ from zslab.runtime.errors import UserError
 _OPTIONAL_GROUPS = ("side", "experiment", "sweep", "callbacks", "debug")
 _TEXT_KEYS = ("path", "dir", "name", "experiment")  # Hydra would read 2024_06 as a number.
 _ADDRESS_KEYS = ("uri", "url")  # A comma in one of these is never a sweep.
+_FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")  # Nor is one in these.
 _CHOICE = re.compile(r"""(?:^\s*'[^']*'|^\s*"[^"]*"|\([^()]*\)|\[[^\]]*\]|\{[^}]*\}|[^,])+""")
 
 
@@ -23,12 +24,15 @@ def normalised(line: str, hydra: Hydra) -> str:
     override = parse(line)
     if override.is_delete() or override.is_hydra_override():
         return line
-    return line.lstrip("+") if hydra.is_group(override.key_or_group) else "++" + line.lstrip("+")
+    picks_option = hydra.is_group(override.key_or_group) and not value.startswith("{")
+    return line.lstrip("+") if picks_option else "++" + line.lstrip("+")
 
 
 def _in_grammar(key: str, value: str) -> str:
     """The value as one item, or as a sweep over its choices, with each quoted if it needs to be."""
     name, choices = key.rpartition(".")[2], _choices(value)
+    if len(choices) > 1 and key in _FOLDER_KEYS:
+        return quoted(value)
     if len(choices) > 1 and _is_path(value) and all(map(_is_path, choices)):
         raise UserError(
             f"{key}={value} may be one path or a sweep over {len(choices)}. Quote each path, "
@@ -91,6 +95,12 @@ def flattened(key: str, value: object) -> Iterator[tuple[str, object]]:
             yield from flattened(f"{key}.{name}".lstrip("."), item)
     else:
         yield key, value
+
+
+def as_shown(line: str) -> tuple[str, str]:
+    """The key and the value of an override, without the quotes that Hydra needs."""
+    key, _, text = bare(line).partition("=")
+    return key, str(parse(line).value()) if text.startswith(("'", '"')) else text
 
 
 def bare(line: str) -> str:

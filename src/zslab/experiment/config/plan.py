@@ -17,8 +17,10 @@ from zslab.experiment.config.hydra_api import (
     parse,
     quoted,
     run_mode,
+    typed_overrides,
 )
 from zslab.experiment.config.overrides import (
+    as_shown,
     bare,
     keys_set_by,
     normalised,
@@ -43,6 +45,19 @@ _FIXED: dict[str, tuple[object, str]] = {
     "runtime.choices.hydra/job_logging": ("none", "zslab does not use Python's logging"),
     "runtime.choices.hydra/hydra_logging": ("none", "zslab does not use Python's logging"),
 }
+_IDLE = tuple(
+    f"hydra{name}"
+    for name in (
+        ".job_logging",
+        ".hydra_logging",
+        ".help",
+        ".hydra_help",
+        ".runtime",
+        ".overrides",
+        "/help",
+        "/hydra_help",
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -108,6 +123,8 @@ def plan(arguments: Sequence[str], multirun: bool = False, config_dir: Path | No
         raise UserError("hydra.sweep.subdir gives two jobs one folder. Put ${hydra.job.num} in it.")
     if is_sweep and not all(folder in job.folder.parents for job in jobs):
         raise UserError("hydra.sweep.subdir must be a relative path. Set hydra.sweep.dir instead.")
+    if is_sweep and any(job.folder.is_relative_to(folder / "winners") for job in jobs):
+        raise UserError("hydra.sweep.subdir must not be winners/, where the winners are tested.")
     if len({(job.config.tracking.uri, job.config.tracking.experiment) for job in jobs}) > 1:
         raise UserError(
             "A sweep is logged to one place: give one tracking.uri and one tracking.experiment."
@@ -129,14 +146,20 @@ def _refuse_ignored_hydra_settings(config: DictConfig, is_sweep: bool) -> None:
         if (value := OmegaConf.select(config.hydra, key)) and value != usual:
             name = key.removeprefix("runtime.choices.") if "/" in key else f"hydra.{key}"
             raise UserError(f"{name} is not supported: {reason}.")
-    given = {parse(line).key_or_group for line in config.hydra.overrides.hydra}
+    given = {parse(line).key_or_group for line in typed_overrides(config, "hydra")}
+    for key in sorted(given):
+        if key.startswith(_IDLE):
+            raise UserError(f"{key} would have no effect: zslab does not read it. Leave it out.")
     own, other = ("sweep", "run") if is_sweep else ("run", "sweep")
     if f"hydra.{other}.dir" in given and f"hydra.{own}.dir" not in given:
         kind = "A sweep's" if is_sweep else "Without -m, the"
         raise UserError(f"{kind} folder is set by hydra.{own}.dir, and not by hydra.{other}.dir.")
     if is_sweep and run_mode(config) == "RUN":
         raise UserError("-m and hydra.mode=RUN contradict each other. Leave one out.")
-    if not is_sweep and config.hydra.runtime.choices["hydra/launcher"] != "basic":
+    is_basic = config.hydra.runtime.choices["hydra/launcher"] == "basic"
+    if is_basic and any(key.startswith("hydra.launcher") for key in given):
+        raise UserError("hydra.launcher.… needs a launcher, such as hydra/launcher=joblib.")
+    if not (is_sweep or is_basic):
         raise UserError("hydra/launcher applies only to a sweep. Add -m, or leave it out.")
     if not is_sweep and "hydra.sweep.subdir" in given:
         raise UserError("hydra.sweep.subdir applies only to a sweep. Add -m, or leave it out.")
@@ -144,7 +167,7 @@ def _refuse_ignored_hydra_settings(config: DictConfig, is_sweep: bool) -> None:
 
 def _grid(config: DictConfig, hydra: Hydra, is_sweep: bool) -> list[list[str]]:
     """Each job's overrides. The command line's win over those of a ready sweep."""
-    typed = list(config.hydra.overrides.task)
+    typed = typed_overrides(config, "task")
     taken = {key for line in typed for key in keys_set_by(line) if key != parse(line).key_or_group}
     params = config.hydra.sweeper.params or {}
     ready = [normalised(f"{key}={value}", hydra) for key, value in params.items()]
@@ -186,14 +209,14 @@ def _jobs(
             if f"{group}=null" in lines:  # An experiment may have chosen one.
                 resolved.pop(group, None)
                 chosen.pop(group, None)
-        varied = [bare(line) for line, varies in zip(lines, columns, strict=True) if varies]
+        varied = [line for line, varies in zip(lines, columns, strict=True) if varies]
         yield Job(
             number,
             job_config(resolved),
             resolved,
             {group: chosen[group] for group in _GROUPS if chosen.get(group)},
             lines,
-            dict(line.split("=", 1) for line in varied),
+            dict(map(as_shown, varied)),
             own_folder,
             "val" if is_sweep else "test",
         )

@@ -11,6 +11,7 @@ from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 
 from zslab.experiment.tracking.store import (
+    Experiment,
     client_for,
     existing_store,
     explaining,
@@ -67,12 +68,9 @@ def serve(port: int, uri: str | None = None) -> None:
 
 
 def _first_page(uri: str) -> str:
-    """The runs of MLFLOW_EXPERIMENT_NAME, or of the newest experiment. The home page has none."""
-    client, name = client_for(uri), os.environ.get("MLFLOW_EXPERIMENT_NAME")
-    experiment = client.get_experiment_by_name(name) if name else None
-    if name and not experiment:
-        raise UserError(f"{uri} has no experiment {name}, which MLFLOW_EXPERIMENT_NAME names.")
-    found = [experiment] if experiment else client.search_experiments(max_results=1)
+    """The runs of the environment's experiment, or of the newest. The home page has none."""
+    experiment = Experiment.chosen().find(uri)
+    found = [experiment] if experiment else client_for(uri).search_experiments(max_results=1)
     runs = f"/#/experiments/{found[0].experiment_id}/runs" if found else "/#/experiments"
     return f"{runs}?workflowType=machine_learning"
 

@@ -1,12 +1,12 @@
 """Runs as a pandas DataFrame."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from zslab.experiment.tracking.store import (
+    Experiment,
     all_experiments,
     existing_store,
     explaining,
@@ -14,7 +14,6 @@ from zslab.experiment.tracking.store import (
     search_runs,
 )
 from zslab.experiment.tracking.tracker import Record
-from zslab.runtime.errors import UserError, first_few
 from zslab.runtime.files import as_number
 
 _TAGS = ("stage", "job", "method", "data", "folder", "transductive", "simulated", "error")
@@ -30,7 +29,8 @@ def results(uri: str | None = None, experiment: str | None = None) -> pd.DataFra
     uri : str, optional
         The store. By default it is MLFLOW_TRACKING_URI, or else multirun_outputs/mlflow.db.
     experiment : str, optional
-        Only this experiment's runs. By default it is MLFLOW_EXPERIMENT_NAME, or else all.
+        Only this experiment's runs. By default it is that of MLFLOW_EXPERIMENT_NAME or
+        MLFLOW_EXPERIMENT_ID, or else all.
 
     Returns
     -------
@@ -49,16 +49,12 @@ def results(uri: str | None = None, experiment: str | None = None) -> pd.DataFra
       stage  model  model.strength
     0  test  ridge               2
     """
-    uri, experiment = existing_store(uri), experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME")
+    uri = existing_store(uri)
     with explaining(uri):
         open_store(uri)
-        names = {found.experiment_id: found.name for found in all_experiments(uri)}
-        chosen = [key for key, name in names.items() if not experiment or name == experiment]
-        if experiment and not chosen:
-            raise UserError(
-                f"There is no experiment {experiment}, only {first_few(names.values())}."
-            )
-        runs = sorted(search_runs(uri, chosen), key=lambda run: run.info.start_time)
+        chosen = Experiment.chosen(experiment).find(uri)
+        names = {e.experiment_id: e.name for e in ([chosen] if chosen else all_experiments(uri))}
+        runs = sorted(search_runs(uri, list(names)), key=lambda run: run.info.start_time)
     return _frame(
         _row(run.info.run_id, run.info.run_name, run.info.status, run.data.tags, run.data.params)
         | run.data.metrics

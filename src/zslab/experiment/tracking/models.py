@@ -1,12 +1,11 @@
 """`zslab.log_model`: a fitted library in MLflow."""
 
-import os
 import tempfile
 import uuid
 from pathlib import Path
 
 from zslab.experiment.tracking.pyfunc import attach_model
-from zslab.experiment.tracking.store import explaining, store_uri
+from zslab.experiment.tracking.store import Experiment, explaining, store_uri
 from zslab.experiment.tracking.tracker import Record, tracking
 from zslab.identify.identifier import Identifier
 from zslab.runtime.errors import UserError
@@ -23,7 +22,7 @@ def log_model(identifier: Identifier, name: str, uri: str | None = None) -> str:
         The run is called "fit: NAME".
     uri : str, optional
         The store. By default it is MLFLOW_TRACKING_URI, or else multirun_outputs/mlflow.db. The
-        experiment is MLFLOW_EXPERIMENT_NAME, or else "identifiers".
+        experiment is MLFLOW_EXPERIMENT_NAME or MLFLOW_EXPERIMENT_ID, or else "identifiers".
 
     Returns
     -------
@@ -33,7 +32,7 @@ def log_model(identifier: Identifier, name: str, uri: str | None = None) -> str:
     if not isinstance(identifier, Identifier):
         raise UserError("log_model takes a fitted library. A job's model is logged by the job.")
     uri, report = store_uri(uri), identifier.report
-    experiment = os.environ.get("MLFLOW_EXPERIMENT_NAME") or "identifiers"
+    experiment = Experiment.chosen(default="identifiers")
     tags = {"stage": "fit", "mlflow.note.content": report}
     accuracy = {f"expected/{kind}": rate for kind, rate in report.accuracy.items()}
     record = Record(f"fit: {name}", "FINISHED", tags, report.taxa, accuracy)

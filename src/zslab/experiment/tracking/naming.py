@@ -1,6 +1,5 @@
 """What runs are called, and the parameters and tags that describe them."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 
 from zslab.experiment.config.overrides import flattened
@@ -19,9 +18,8 @@ def data_name(job: Job) -> str:
     return f"{source.name} (simulated)" if marked else source.name
 
 
-def experiment_name(jobs: Sequence[Job]) -> str:
-    named = jobs[0].config.tracking.experiment or os.environ.get("MLFLOW_EXPERIMENT_NAME")
-    return named or _joined(map(data_name, jobs))
+def data_names(jobs: Sequence[Job]) -> str:
+    return _joined(map(data_name, jobs))
 
 
 def setting_name(varied: Mapping[str, str]) -> str:
@@ -32,7 +30,7 @@ def setting_name(varied: Mapping[str, str]) -> str:
 def title(jobs: Sequence[Job]) -> str:
     """Such as "bzsl on insects"."""
     methods = (job.method + " (transductive)" * job.config.transductive for job in jobs)
-    return f"{_joined(methods)} on {_joined(map(data_name, jobs))}"
+    return f"{_joined(methods)} on {data_names(jobs)}"
 
 
 def job_name(job: Job) -> str:
@@ -74,7 +72,7 @@ def job_tags(job: Job, workspace: Workspace) -> dict[str, str]:
 def sweep_tags(plan: Plan) -> dict[str, str]:
     return {
         "stage": "sweep",
-        "data": _joined(map(data_name, plan.jobs)),
+        "data": data_names(plan.jobs),
         "simulated": str(any(job.config.dataset.simulated for job in plan.jobs)).lower(),
         "code_version": code_version(),
         "folder": str(plan.folder),

@@ -38,7 +38,10 @@ def attach_model(uri: str, run_id: str, folder: Path, with_code: bool = False) -
         )
         shutil.rmtree(model / "data")
         client.log_artifacts(run_id, str(model), "model")
-    client.log_artifacts(run_id, str(folder), f"model/data/{stand_in.name}")
+    for file in folder.rglob("[!.]*"):  # The hidden ledgers and lock are no part of the model.
+        if file.is_file():
+            place = Path("model/data", stand_in.name, file.parent.relative_to(folder))
+            client.log_artifact(run_id, str(file), place.as_posix())
 
 
 def requirements(folder: Path) -> list[str]:

@@ -19,9 +19,10 @@ _MEASURED = ("seconds/", "learnt/", "hubness")  # the details that are logged as
 
 
 def start_job(job: Job, workspace: Workspace, tracker: Tracker) -> dict[str, Any]:
-    """Open the job's run. Returns its tags, and its id if the store could be reached."""
+    """Open the job's run. Returns its tags and series, and its id if the store answered."""
     tags = job_tags(job, workspace)
-    return tags | {"run_id": tracker.start(job.label, job_name(job), tags)}
+    run_id = tracker.start(job.label, job_name(job), tags)
+    return tags | {"series": tracker.series, "run_id": run_id}
 
 
 def send_job(result: Result, workspace: Workspace, tracker: Tracker) -> None:

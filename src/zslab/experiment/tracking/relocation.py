@@ -9,11 +9,17 @@ from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
+from zslab.runtime.locations import ARTIFACTS
 
-def follow_move(database: sqlite3.Connection, artifacts: Path) -> None:
-    """Point each experiment whose artifacts are now in `artifacts` at that folder."""
-    if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'experiments'").fetchone():
-        return
+
+def follow_move(database: sqlite3.Connection, folder: Path) -> None:
+    """Find moved artifacts beside the database, which is in `folder`, or in their usual place."""
+    if database.execute("SELECT 1 FROM sqlite_master WHERE name = 'experiments'").fetchone():
+        for artifacts in dict.fromkeys([folder / ARTIFACTS.name, ARTIFACTS.absolute()]):
+            _follow_to(database, artifacts, folder)
+
+
+def _follow_to(database: sqlite3.Connection, artifacts: Path, folder: Path) -> None:
     here = artifacts.as_uri()
     elsewhere = database.execute(
         "SELECT experiment_id, artifact_location FROM experiments "
@@ -23,8 +29,9 @@ def follow_move(database: sqlite3.Connection, artifacts: Path) -> None:
     for experiment, there in elsewhere:
         old = Path(url2pathname(urlparse(there).path))
         runs = database.execute("SELECT run_uuid FROM runs WHERE experiment_id = ?", (experiment,))
-        is_gone = not old.parent.exists() and old.parent.name == artifacts.parent.name
-        if is_gone or any((artifacts / run).is_dir() for (run,) in runs.fetchall()):
+        is_gone = not old.parent.exists() and old.parent.name == folder.name
+        is_here = any((artifacts / run).is_dir() for (run,) in runs.fetchall())
+        if is_here or (is_gone and artifacts.parent == folder):
             with database:
                 _repoint(database, experiment, (there, here), (old.parent, artifacts.parent))
 

@@ -6,15 +6,16 @@ import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from filelock import FileLock
 
 from zslab.experiment.tracking.relocation import follow_move
-from zslab.runtime.errors import UserError
+from zslab.runtime.errors import UserError, first_few
 from zslab.runtime.files import atomic
 from zslab.runtime.locations import ARTIFACTS, DATABASE, OUTPUTS, shown
 from zslab.runtime.secrets import conceal, redact, reveal
@@ -32,10 +33,13 @@ _ENVIRONMENT = {
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
 }
+RATE_LIMITED = "the server limits the rate of requests"
 # What a driver's message means.
 _CAUSES = {
     "not a database|malformed": "it is damaged. Move it away, or restore it from a copy",
     "disk is full|No space left|quota exceeded": "the disk is full",
+    "disk I/O error": "the disk is full, or failing",
+    r"too many 429|code 429": RATE_LIMITED,
     "'active' state|must be active|[Cc]urrent state is deleted|DOES_NOT_EXIST|Run .* not found": (
         "a run or its experiment was deleted"
     ),
@@ -50,6 +54,8 @@ def load_mlflow() -> None:
         os.environ.setdefault(name, value)
     logging.getLogger("urllib3").setLevel(logging.ERROR)
     import_module("mlflow")
+    # It would print the traceback of each error that it raises, and zslab reports those itself.
+    logging.getLogger("mlflow.store.db.utils").setLevel(logging.CRITICAL)
 
 
 def store_uri(uri: str | None = None) -> str:
@@ -126,13 +132,49 @@ def open_store(uri: str) -> None:
                 with atomic(path) as scratch:
                     client_for(f"{_SQLITE}{scratch}")
         with closing(sqlite3.connect(path, timeout=30)) as database:
-            follow_move(database, path.with_name(ARTIFACTS.name))  # A damaged one fails here.
+            follow_move(database, path.parent)  # A damaged one fails here.
     client_for(uri)
 
 
-def open_experiment(uri: str, name: str) -> tuple[str, str]:
+@dataclass(frozen=True)
+class Experiment:
+    """An experiment that is asked for by its name, its id, or both."""
+
+    name: str | None = None
+    id: str | None = None
+
+    @classmethod
+    def chosen(cls, name: str | None = None, default: str | None = None) -> Self:
+        """The one that is named; or that of MLflow's two variables; or the default."""
+        variables = [os.environ.get(f"MLFLOW_EXPERIMENT_{key}") or None for key in ("NAME", "ID")]
+        return cls(*variables) if any(variables) and not name else cls(name or default)
+
+    def find(self, uri: str) -> Any:
+        """MLflow's record of it, which must exist, or None if no experiment is asked for."""
+        if not (self.name or self.id):
+            return None
+        experiments = all_experiments(uri, with_deleted=True)
+        for found in experiments:
+            if self.name in (None, found.name) and self.id in (None, found.experiment_id):
+                return found
+        asked = (self.name, self.id and f"with MLFLOW_EXPERIMENT_ID={self.id}")
+        known = first_few(f"{found.name} (id {found.experiment_id})" for found in experiments)
+        raise UserError(f"There is no experiment {' '.join(filter(None, asked))}, only {known}.")
+
+
+def check_experiment(uri: str, wanted: Experiment) -> None:
+    """Refuse an id that the store lacks. A store that is away is the tracker's to report."""
+    try:
+        open_store(uri)
+        wanted.find(uri)
+    except Exception as error:
+        if isinstance(error, UserError):
+            raise
+
+
+def open_experiment(uri: str, wanted: Experiment) -> tuple[str, str]:
     """The id and the name of the experiment. One that was deleted stays so, beside a new one."""
-    client = client_for(uri)
+    client, name = client_for(uri), wanted.find(uri).name if wanted.id else str(wanted.name)
     with _lock(uri):
         title, attempt = name, 1
         while found := client.get_experiment_by_name(title):
@@ -145,7 +187,7 @@ def open_experiment(uri: str, name: str) -> tuple[str, str]:
         return client.create_experiment(title, artifacts, kind), title
 
 
-def search_runs(uri: str, experiments: list[str] | None, query: str = "") -> Iterator[Any]:
+def search_runs(uri: str, experiments: list[str] | None, query: str = "") -> list[Any]:
     """The matching runs of these experiments, or of all. `query` never holds users' text."""
     client = client_for(uri)
     if experiments is None:
@@ -153,15 +195,19 @@ def search_runs(uri: str, experiments: list[str] | None, query: str = "") -> Ite
     return _pages(lambda token: client.search_runs(experiments, query, page_token=token))
 
 
-def all_experiments(uri: str) -> Iterator[Any]:
-    return _pages(lambda token: client_for(uri).search_experiments(page_token=token))
+def all_experiments(uri: str, with_deleted: bool = False) -> list[Any]:
+    client = client_for(uri)
+    from mlflow.entities import ViewType
+
+    view = ViewType.ALL if with_deleted else ViewType.ACTIVE_ONLY
+    return _pages(lambda token: client.search_experiments(view, page_token=token))
 
 
-def _pages(page_at: Any) -> Iterator[Any]:
+def _pages(page_at: Any) -> list[Any]:
     items = page = page_at(None)
     while page.token:
         items = [*items, *(page := page_at(page.token))]
-    return iter(items)
+    return list(items)
 
 
 def _database(uri: str) -> Path:

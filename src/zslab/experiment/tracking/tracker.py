@@ -2,7 +2,6 @@
 
 import re
 import sys
-import time
 import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -10,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
 from threading import Thread
+from time import sleep, time
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from filelock import FileLock, Timeout
@@ -17,6 +17,8 @@ from filelock import FileLock, Timeout
 from zslab.experiment.tracking.monitor import Point
 from zslab.experiment.tracking.pyfunc import attach_model
 from zslab.experiment.tracking.store import (
+    RATE_LIMITED,
+    Experiment,
     client_for,
     describe_error,
     describe_store,
@@ -27,6 +29,7 @@ from zslab.experiment.tracking.store import (
 from zslab.runtime.digest import digest
 from zslab.runtime.files import remove_abandoned
 from zslab.runtime.locations import OUTPUTS
+from zslab.runtime.secrets import redact
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -88,15 +91,15 @@ class Tracker:
     """The runs of one series of attempts at a command, each known by its label, such as "val 3".
 
     A launcher sends a copy to each worker. They share news of an outage through a file, so that
-    only the first to meet it waits for the store.
+    only the first to meet it waits for the store. With a `known_outage`, the store is never tried.
     """
 
-    def __init__(self, uri: str, experiment: str, series: str) -> None:
+    def __init__(self, uri: str, experiment: Experiment, series: str, known_outage: str) -> None:
         self.uri, self.series, self.owner = uri, series, uuid.uuid4().hex
-        self.wanted_experiment, self.experiment_name = experiment, experiment
+        self.wanted_experiment, self.experiment_name = experiment, experiment.name
         self.experiment: str | None = None
         self._runs: dict[str, _Run] = {}
-        self._outage, self._is_settling = "", False
+        self._known_outage, self._outage, self._is_settling = known_outage, known_outage, False
         self._outage_file = markers(uri) / f"{self.owner}.outage"
 
     @_unless_away
@@ -105,18 +108,15 @@ class Tracker:
         open_store(self.uri)
         close_abandoned(self.uri)
         self.experiment, self.experiment_name = open_experiment(self.uri, self.wanted_experiment)
-        self._runs = {
-            run.data.tags[_LABEL]: _Run(
-                run.info.run_id,
-                run.info.status,
-                dict(run.data.tags),
-                run.data.params,
-                set(run.data.metrics),
-            )
-            for run in search_runs(
-                self.uri, [self.experiment], f"tags.`{_SERIES}` = '{self.series}'"
-            )
-        }
+        found = search_runs(self.uri, [self.experiment], f"tags.`{_SERIES}` = '{self.series}'")
+        self._runs = {}
+        for run in sorted(found, key=lambda run: run.info.status == "RUNNING"):
+            info, data = run.info, run.data
+            if data.tags[_LABEL] in self._runs:  # A request whose answer was lost was sent again.
+                client_for(self.uri).delete_run(info.run_id)
+            else:
+                known = _Run(info.run_id, info.status, data.tags, data.params, set(data.metrics))
+                self._runs[data.tags[_LABEL]] = known
 
     @_unless_away
     def start(self, label: str, name: str, tags: Mapping[str, object]) -> str:
@@ -172,20 +172,33 @@ class Tracker:
                 tags = {"best": "true" if label in best else None}
                 self._retag(run, tags | {_PARENT_TAG: self._runs[PARENT].id})
 
+    @_unless_away
+    def discard_if_outdated(self, label: str, record: Record) -> None:
+        """Delete a run that has a metric which the record lacks, since MLflow deletes no metric."""
+        if label in self._runs and self._runs[label].curves - set(map(_key, record.metrics)):
+            client_for(self.uri).delete_run(self._runs.pop(label).id)
+
     def status(self, label: str) -> str | None:
         return self._runs[label].status if label in self._runs else None
 
     def settle(self, send_what_is_missing: Callable[[], None]) -> None:
         """At a command's end, try the store again, whatever happened to it before."""
+        if self._known_outage:
+            return
         had_outage, self._is_settling = self.outage(), True
         for wait in (*_RATE_LIMIT_WAITS, None):
+            known = set(self._runs)
             self.end_outage()
             self.connect()
+            if known - set(self._runs):
+                print(
+                    "zslab: a run of this command was deleted, and is sent again.", file=sys.stderr
+                )
             send_what_is_missing()
-            if wait is None or not re.search(r"\b429\b", self.outage()):
+            if wait is None or RATE_LIMITED not in self.outage():
                 break
             print(f"zslab: the store limits its rate; waiting {wait} s.", file=sys.stderr)
-            time.sleep(wait)
+            sleep(wait)
         if had_outage and not self.outage():
             print("zslab: what the store was missing has now been sent.", file=sys.stderr)
 
@@ -224,7 +237,7 @@ class Tracker:
     ) -> None:
         from mlflow.entities import Metric, Param, RunTag
 
-        now = int(time.time() * 1000)
+        now = int(time() * 1000)
         new_params = {k: v for k, v in _texts(params or {}).items() if k not in run.params}
         new_tags = {k: v for k, v in _texts(tags or {}).items() if run.tags.get(k) != v}
         run.curves |= {_key(name) for name, _, _ in points}
@@ -246,9 +259,11 @@ class Tracker:
 
 
 @contextmanager
-def tracking(uri: str, experiment: str, series: str, folder: Path | None) -> Iterator[Tracker]:
+def tracking(
+    uri: str, experiment: Experiment, series: str, folder: Path | None, known_outage: str = ""
+) -> Iterator[Tracker]:
     """Hold a marker's lock while the command lives: a free lock shows that it was killed."""
-    tracker = Tracker(uri, experiment, series)
+    tracker = Tracker(uri, experiment, series, known_outage)
     marker = markers(uri) / tracker.owner
     with FileLock(marker.with_suffix(".lock")):
         marker.write_text(str(folder or ""), encoding="utf-8")
@@ -291,7 +306,7 @@ def _try_to_close(uri: str, marker: Path, status: str) -> None:
 def _close(uri: str, marker: Path, status: str) -> None:
     if folder := marker.read_text(encoding="utf-8"):
         remove_abandoned(Path(folder), "**/")
-    owner = marker.name.rpartition("-")[2]
+    owner = marker.name.rpartition("-")[2]  # In 0.2 the experiment's id came first.
     query = f"tags.`{_OWNER}` = '{owner}' and attributes.status = 'RUNNING'"
     for run in search_runs(uri, None, query):
         client_for(uri).set_terminated(run.info.run_id, status)
@@ -309,4 +324,4 @@ def _key(name: str) -> str:
 
 
 def _texts(values: Mapping[str, Any]) -> dict[str, str]:
-    return {_key(key): str(value)[:_LONGEST_VALUE] for key, value in values.items()}
+    return {_key(key): redact(str(value))[:_LONGEST_VALUE] for key, value in values.items()}
