@@ -1,7 +1,8 @@
 title: 'VSC: AwA1'
 source: Wan et al., "Transductive Zero-Shot Learning with Visual Structure Constraint", main paper,
   whose figures are not at hand
-note: Rows use {training}, not the released recipe. Transport is not in the paper.
+note: Rows use {training}, not the released recipe. The last two are not in the paper, and both
+  whiten the features.
 data:
   AwA1:
     overrides: [dataset=awa1]
@@ -20,5 +21,7 @@ rows:
     overrides: [model=bmvsc]
   WDVSc:
     overrides: [model=wdvsc]
+  WDVSc, whitened:
+    overrides: [model=wdvsc, model.whiten=0.1]
   Transport:
     overrides: [model=transport]

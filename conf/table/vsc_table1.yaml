@@ -1,7 +1,8 @@
 title: 'VSC, Table 1: the proposed split'
 source: Wan et al., "Transductive Zero-Shot Learning with Visual Structure Constraint", Supplementary
   Table 1
-note: Rows use {training}, not the released recipe. Transport is not in the paper.
+note: Rows use {training}, not the released recipe. The last two are not in the paper, and both
+  whiten the features.
 data:
   AwA2:
     overrides: [dataset=awa2]
@@ -46,5 +47,7 @@ rows:
       AwA2: {accuracy: 87.3}
       CUB: {accuracy: 73.4}
       SUN: {accuracy: 63.4}
+  WDVSc, whitened:
+    overrides: [model=wdvsc, model.whiten=0.1]
   Transport:
     overrides: [model=transport]
