@@ -45,8 +45,10 @@ def empty_store(tmp_path_factory):
 
 
 @pytest.fixture
-def zslab(tmp_path, empty_store, capsys):
+def zslab(tmp_path, empty_store, capsys, monkeypatch):
     """The command line, in this process. Its store is a copy, which spares the migrations."""
     (tmp_path / "multirun_outputs").mkdir()
     shutil.copy(empty_store, tmp_path / "multirun_outputs")
+    monkeypatch.delenv("MLFLOW_EXPERIMENT_ID", raising=False)
+    monkeypatch.syspath_prepend(tmp_path)
     return Command(capsys)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import signal
 import socket
 import subprocess
 import sys
@@ -12,11 +13,13 @@ import numpy as np
 
 from zslab.cli import main
 from zslab.experiment.tracking.store import client_for, store_uri
+from zslab.models.centres.ridge import Ridge
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared/data"
 SMALL = {"genera": 12, "species": 48, "specimens": 10, "length": 150, "features": 32}
 SMALL_DATA = [f"dataset.{key}={value}" for key, value in SMALL.items()]
+RIDGE = ("model=ridge", *SMALL_DATA)
 ZSLAB = [sys.executable, "-m", "zslab"]
 
 
@@ -25,12 +28,12 @@ class Command:
         self._capsys = capsys
 
     def __call__(self, *arguments):
-        status, captured = self._run(arguments)
+        status, captured = self.attempt(*arguments)
         assert (status, captured.err) == (0, "")
         return captured.out
 
     def fails(self, *arguments):
-        status, captured = self._run(arguments)
+        status, captured = self.attempt(*arguments)
         assert status == 1
         assert "Traceback" not in captured.err
         return captured.err
@@ -40,14 +43,54 @@ class Command:
         self("run", *overrides, "hydra.run.dir=job")
         return read_json("job/metrics.json")
 
-    def _run(self, arguments):
+    def attempt(self, *arguments):
+        """The exit status, and what was printed."""
         self._capsys.readouterr()
         return main([str(argument) for argument in arguments]), self._capsys.readouterr()
+
+
+def hooked(monkeypatch, hook):
+    """Call `hook(model, context)` before each fit of a ridge model in this process."""
+    fit = Ridge.fit
+
+    def after_hook(model, task, context):
+        hook(model, context)
+        return fit(model, task, context)
+
+    monkeypatch.setattr(Ridge, "fit", after_hook)
+
+
+def user_s_ridge(module, statement):
+    """Write a ridge model that runs a statement before each fit, and return its override."""
+    lines = [
+        "import os, resource, time",
+        "from pathlib import Path",
+        "from zslab.models.centres.ridge import Ridge",
+        "class Mine(Ridge):",
+        "    def fit(self, task, context):",
+        f"        {statement}",
+        "        return super().fit(task, context)",
+    ]
+    write(f"{module}.py", "\n".join(lines))
+    return f"model._target_={module}.Mine"
+
+
+def files_in(folder="."):
+    """The content of every file under a folder, by its path from there."""
+    files = (file for file in Path(folder).rglob("*") if file.is_file())
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
 
 
 def spawn(*arguments, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen([*ZSLAB, *map(str, arguments)], **pipes, **options)
+
+
+def stoppable(*arguments, **options):
+    """As `spawn`, where the test runner itself may have been started with Ctrl-C ignored."""
+    return spawn(
+        *arguments, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **options
+    )
 
 
 def finish(process):

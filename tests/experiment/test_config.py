@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import SMALL_DATA, mlflow_runs, write, write_library
+from tests.support import SMALL_DATA, mlflow_runs, read_tsv, write, write_library
 from zslab.experiment.config.plan import plan
 from zslab.runtime.locations import CONF
 
@@ -143,3 +143,78 @@ def test_help_and_mistakes_load_nothing_heavy(arguments, absent):
     loaded = {line.rpartition("|")[2].strip() for line in lines}
     assert "zslab.cli" in loaded
     assert not loaded & set(absent.split())
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("-m hydra/sweeper=optuna", "hydra/sweeper=optuna is not supported"),
+        ("hydra.job.chdir=true", "hydra.job.chdir is not supported"),
+        ("+hydra.callbacks.mine._target_=mine.Callback", "hydra.callbacks is not supported"),
+        ("+hydra.job.env_set.A=1", "hydra.job.env_set is not supported"),
+        ("+hydra.job_logging.root.level=INFO", "hydra.job_logging.root.level would have no"),
+        ("-m hydra.run.dir=out", "set by hydra.sweep.dir"),
+        ("sweep=paper_grid hydra.run.dir=out", "set by hydra.sweep.dir"),
+        ("hydra.sweep.dir=out", "set by hydra.run.dir"),
+        ("hydra/launcher=joblib", "Add -m"),
+        ("-m +hydra.launcher.n_jobs=2", "needs a launcher"),
+        ("-m hydra.sweep.subdir=winners/0", "must not be winners/"),
+        ("model=vcl model.beta=0.1", "model.beta would have no effect"),
+        ("model=vcl model={beta:0.1}", "model.beta would have no effect"),
+        ("-m model=top_hit embedder=sites,kmer", "top_hit uses no embedder"),
+        ("model=ridge model.seen_penalty=1", "it needs protocol=generalized"),
+        ("model=ridge debug=fast_dev_run", "ridge runs no Trainer"),
+        ("tracking.uri=folder", "must be a URI"),
+    ],
+)
+def test_a_setting_that_would_be_ignored_is_refused_and_nothing_is_left(zslab, overrides, message):
+    before = set(Path().rglob("*"))
+    assert message in zslab.fails("run", *overrides.split(), *SMALL_DATA)
+    assert set(Path().rglob("*")) == before
+
+
+def test_a_job_is_not_repeated_for_a_setting_that_only_others_use(zslab):
+    swept = ("model=bzsl,top_hit", "embedder=sites,kmer", "hydra.sweep.dir=out")
+    zslab("run", "-m", *SMALL_DATA, *swept)
+    assert sorted((row["method"], row["embedder"]) for row in read_tsv("out/ranking.tsv")) == [
+        ("bzsl", "kmer"),
+        ("bzsl", "sites"),
+        ("top_hit", "n/a"),
+    ]
+
+
+def test_a_job_s_folder_may_be_named_by_its_number():
+    jobs = plan(["seed=3,4", "hydra.sweep.subdir=job${hydra.job.num}_${seed}"], multirun=True).jobs
+    assert [job.folder.name for job in jobs] == ["job0_3", "job1_4"]
+
+
+def test_an_interpolation_follows_each_job_s_own_value():
+    jobs = plan(["model.kappa0=2,3", "model.kappa1=${model.kappa0}"], multirun=True).jobs
+    assert [job.config.model.kappa1 for job in jobs] == [2, 3]
+
+
+def test_dicts_can_be_swept():
+    jobs = plan(["model=ridge", "model={strength:1},{strength:2}"], multirun=True).jobs
+    assert [job.config.model.strength for job in jobs] == [1, 2]
+
+
+def test_a_dict_wins_over_a_ready_sweep():
+    jobs = plan(["sweep=paper_grid", "model={s:3,m:7d}"]).jobs
+    assert [(job.config.model.s, job.config.model.m) for job in jobs] == [(3, "7d")] * 4
+
+
+@pytest.mark.parametrize("names", [("é.npz", "base.npz"), ("a (1).npz", "b.npz"), ("1.10", "2")])
+def test_paths_are_swept_whatever_their_characters(names):
+    paths = [write(name, "x") for name in names]
+    jobs = plan(["dataset=features", f"dataset.path={','.join(names)}"], multirun=True).jobs
+    assert [job.config.dataset.path for job in jobs] == paths
+    assert [job.varied["dataset.path"] for job in jobs] == list(names)
+
+
+def test_a_comma_in_a_path_is_no_sweep(zslab):
+    path = write("birds, 2024.npz", "x")
+    assert plan(["dataset=features", f"dataset.path={path}"]).jobs[0].config.dataset.path == path
+    assert plan(["hydra.run.dir=a, b/c"]).folder == Path("a, b/c").absolute()
+    assert "quote it: \"dataset.path='a,b.npz'\"" in zslab.fails(
+        "run", "dataset=features", "dataset.path=a,b.npz"
+    )

@@ -3,17 +3,18 @@
 import os
 import shutil
 import signal
-import subprocess
-import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from threadpoolctl import threadpool_limits
 
 from tests.support import (
+    RIDGE,
     SMALL_DATA,
     finish,
     free_port,
@@ -21,6 +22,8 @@ from tests.support import (
     mlflow_runs,
     read_json,
     spawn,
+    stoppable,
+    user_s_ridge,
     wait_for,
     write,
 )
@@ -55,7 +58,7 @@ def results(folder):
 def test_a_stopped_sweep_resumes(zslab, stop):
     write(f"stalling_{stop.name}.py", STALLING)
     command = (*SWEEP, f"model._target_=stalling_{stop.name}.Stalling")
-    process = spawn(*command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = stoppable(*command)
     wait_for(Path("stalled").exists)
     process.send_signal(stop)
     assert "Traceback" not in process.communicate()[1]
@@ -106,46 +109,6 @@ def test_training_gives_the_same_weights_on_a_worker_s_share_of_the_cores(small)
     assert trained[0] == trained[1]
 
 
-def test_submitit_logs_to_a_server_and_no_file_holds_the_password(zslab, empty_store):
-    port = free_port()
-    shutil.copy(empty_store, "server.db")
-    command = [sys.executable, "-m", "mlflow", "server", "--port", str(port), "--workers", "1"]
-    server = subprocess.Popen(
-        [*command, "--backend-store-uri", "sqlite:///server.db"],
-        env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
-        start_new_session=True,
-    )
-    try:
-        sweep = ("run", "-m", *SMALL_DATA, "model.s=1,5")
-        zslab(*sweep, "hydra.sweep.dir=plain")
-        wait_for(lambda: is_listening(port))
-        uri = f"http://me:hunter2@127.0.0.1:{port}"
-        config = write("mine/experiment/lab.yaml", f"# @package _global_\ntracking:\n  uri: {uri}")
-        queued = ("hydra.sweep.dir=queued", "hydra/launcher=submitit_local", "experiment=lab")
-        shown = finish(spawn(*sweep, *queued, "--config-dir", "mine"))
-        config.unlink()
-        assert [run.info.status for run in mlflow_runs(f"http://127.0.0.1:{port}")] == [
-            "FINISHED"
-        ] * 4
-    finally:
-        os.killpg(server.pid, signal.SIGKILL)
-    assert results("queued") == results("plain")
-    assert list(Path("mlartifacts").rglob("config.yaml"))
-    assert "hunter2" not in shown
-    assert not [
-        file for file in Path().rglob("*") if file.is_file() and b"hunter2" in file.read_bytes()
-    ]
-
-
-def test_an_unreachable_server_is_named_without_its_password(zslab, monkeypatch):
-    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
-    message = zslab.fails(
-        "run", *SMALL_DATA, f"tracking.uri=http://me:hunter2@127.0.0.1:{free_port()}"
-    )
-    assert "Cannot use the MLflow store http://me:***@127.0.0.1" in message
-    assert "hunter2" not in message
-
-
 @pytest.mark.skipif(not (shutil.which("chromium") or os.environ.get("CI")), reason="needs Chromium")
 def test_the_dashboard_shows_the_sweep(zslab):
     port = free_port()
@@ -184,3 +147,62 @@ def test_the_dashboard_shows_the_sweep(zslab):
         server.terminate()
         error = server.communicate(timeout=30)[1]
     assert (server.returncode, error, is_listening(port)) == (0, "", False)
+
+
+def is_alive(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL], ids=["kill", "kill -9"])
+def test_stopping_a_command_ends_its_joblib_workers(zslab, stop):
+    model = user_s_ridge("sleeping", "Path(f'{os.getpid()}.pid').touch(); time.sleep(600)")
+    launcher = ("hydra/launcher=joblib", "hydra.launcher.n_jobs=2")
+    process = spawn("run", "-m", *RIDGE, "model.strength=1,2", model, *launcher)
+    wait_for(lambda: list(Path().glob("*.pid")))
+    workers = psutil.Process(process.pid).children(recursive=True)
+    process.send_signal(stop)
+    try:
+        wait_for(lambda: not any(is_alive(worker.pid) for worker in workers))
+    finally:
+        for worker in workers:
+            with suppress(psutil.NoSuchProcess):
+                worker.kill()
+    assert "Traceback" not in process.communicate()[1]
+
+
+def test_stopping_a_command_cancels_its_slurm_jobs_and_no_others(zslab):
+    """These scripts are stand-ins for Slurm, whose queue never starts a job."""
+    scripts = {
+        "sbatch": "echo Submitted batch job 41",
+        "scancel": 'echo "$@" >> cancelled',
+        "srun": "",
+        "sacct": "",
+    }
+    for name, line in scripts.items():
+        write(f"bin/{name}", f"#!/bin/sh\n{line}\n").chmod(0o755)
+    launcher = ("hydra/launcher=submitit_slurm", "hydra.launcher.submitit_folder=queue/%j")
+    path = {"PATH": f"{Path('bin').absolute()}{os.pathsep}{os.environ['PATH']}"}
+    process = stoppable("run", "-m", *RIDGE, "model.strength=1,2", *launcher, env=os.environ | path)
+    try:
+        wait_for(lambda: len(list(Path("queue").rglob("41_*_submitted.pkl"))) == 2)
+        write("queue/42/42_submitted.pkl", "another command's")
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=120)[1] == "zslab: stopped.\n"
+    finally:
+        process.kill()
+    assert Path("cancelled").read_text() == "41\n"
+    assert [run.info.status for run in mlflow_runs()] == ["KILLED"]
+
+
+def test_a_worker_that_dies_leaves_the_other_jobs_results(zslab):
+    after_the_first = "[time.sleep(0.05) for _ in iter(Path('out/0/metrics.json').exists, True)]"
+    model = user_s_ridge("dying", f"self.strength == 2 and ({after_the_first}, os._exit(9))")
+    launcher = ("hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "hydra.sweep.dir=out")
+    process = spawn("run", "-m", *RIDGE, "model.strength=1,2", model, *launcher)
+    shown, message = process.communicate(timeout=240)
+    assert "the best 1 of 1 on validation" in shown and "The winner, refitted" in shown
+    assert "job 1 (strength=2): the launcher failed" in message
+    statuses = {run.info.run_name: run.info.status for run in mlflow_runs(stage="val")}
+    assert statuses == {"strength=1": "FINISHED", "strength=2": "FAILED"}

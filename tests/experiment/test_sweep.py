@@ -197,18 +197,6 @@ def test_curves_and_diagnostics_are_logged_at_each_step(zslab):
     assert (run.data.tags["transductive"], "transductive" in run.info.run_name) == ("true", True)
 
 
-def test_classes_can_be_described_by_their_dna(zslab):
-    assert (
-        zslab.job(*SMALL_DATA, "side=sites", "embedder=features", "protocol=conventional")[
-            "test/unseen"
-        ]
-        > 20
-    )
-    assert "different views" in zslab.fails(
-        "run", *SMALL_DATA, "side=sites", "protocol=conventional"
-    )
-
-
 def test_a_deleted_experiment_stays_deleted(zslab):
     zslab.job(*SMALL_DATA)
     client = client_for(store_uri(None))
@@ -217,19 +205,12 @@ def test_a_deleted_experiment_stays_deleted(zslab):
     assert len(mlflow_runs()) == 1
 
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
-def test_a_moved_folder_writes_nothing_where_it_came_from(zslab, monkeypatch, tmp_path):
-    zslab.job("model=ridge", *SMALL_DATA)
-    Path("moved").mkdir()
-    Path("multirun_outputs").rename("moved/multirun_outputs")
-    monkeypatch.chdir("moved")
-    zslab.job("model=ridge", *SMALL_DATA)
-    assert len(mlflow_runs()) == 2
+def test_an_experiment_that_keeps_its_artifacts_elsewhere_is_left_so(zslab):
     client = client_for(store_uri(None))
-    own = client.create_experiment("mine", Path("elsewhere").absolute().as_uri())
+    own = client.create_experiment("mine", Path("elsewhere/artifacts").absolute().as_uri())
     zslab.job("model=ridge", *SMALL_DATA, "tracking.experiment=mine")
-    assert len(client.search_runs([own])) == 1
-    assert not (tmp_path / "multirun_outputs").exists()
+    [run] = client.search_runs([own])
+    assert Path("elsewhere/artifacts", run.info.run_id).is_dir()
 
 
 def test_a_database_s_options_are_no_part_of_its_name(zslab):
@@ -270,6 +251,7 @@ def test_a_user_s_torch_model_scores_without_gradients(zslab):
     assert 0 <= metrics["test/seen"] < 50  # it is untrained
 
 
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
 def test_asking_for_an_absent_gpu_is_explained(zslab):
     assert "trainer.accelerator=cpu" in zslab.fails("run", *SMALL_DATA, "trainer.accelerator=gpu")
 

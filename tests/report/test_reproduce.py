@@ -1,10 +1,19 @@
 import re
+import sys
 from pathlib import Path
 from statistics import fmean, stdev
 
 import pytest
 
-from tests.support import SMALL_DATA, mlflow_runs, read_tsv, write, write_features
+from tests.support import (
+    SMALL_DATA,
+    free_port,
+    mlflow_runs,
+    read_tsv,
+    user_s_ridge,
+    write,
+    write_features,
+)
 from zslab.report.rebuild import Cell, Rebuilt
 from zslab.report.render import write_all
 from zslab.report.table import read_table, table_files
@@ -45,9 +54,12 @@ def test_every_item_runs_on_the_simulator(zslab, paper):
             == len(table.figures)
             == len(re.findall("src=|href=", page))
         )
+        assert "default training" not in page
         for row in read_tsv(folder / f"{name}.csv", ",") if table.rows else []:
             assert "difference" not in row
-            assert bool(row["ours"]) == (row["row"] != "DNA and images together")
+            is_only_published = row["row"] == "DNA and images together"
+            assert bool(row["ours"]) != is_only_published
+            assert row["data"] == ("INSECT" if is_only_published else "simulated")
 
 
 def test_ours_is_the_mean_of_the_runs_and_finished_ones_are_reused(zslab):
@@ -102,3 +114,66 @@ def test_a_row_whose_view_is_missing_stays_blank_and_names_stay_text(zslab, smal
     assert (
         r"=\ensuremath{<}b\ensuremath{>}\&\_\%\textbar{}" in Path("insect_results.tex").read_text()
     )
+
+
+@pytest.fixture
+def mine():
+    """The command that rebuilds a table of one ridge job."""
+    write("conf/table/mine.yaml", MINE)
+    return "reproduce", "mine", "-cd", "conf", "dataset=simulated", *SMALL_DATA, "seed=0", "-o", "."
+
+
+def ours():
+    return float(read_tsv("mine.csv", ",")[0]["ours"])
+
+
+def test_a_run_is_reused_only_while_its_folder_holds_it(zslab, mine):
+    ridge = zslab.job("model=ridge", *SMALL_DATA)["test/unseen"]
+    assert "Reusing" in zslab(*mine)
+    assert zslab.job("model=ridge", "model.strength=0.001", *SMALL_DATA)["test/unseen"] != ridge
+    assert "Reusing" not in zslab(*mine)
+    assert ours() == ridge
+
+
+def test_force_uses_no_earlier_run_and_nothing_cached(zslab, mine):
+    zslab(*mine)
+    entries = {file: file.stat().st_ino for file in Path().rglob("value.npz")}
+    assert "Reusing" not in zslab(*mine, "--force")
+    assert len(mlflow_runs()) == 2
+    assert entries and all(file.stat().st_ino != inode for file, inode in entries.items())
+    assert "Reusing" in zslab(*mine)
+
+
+def test_an_edit_to_a_module_that_a_user_s_model_imports_is_seen(zslab, mine, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    statement = "from lab_helper import STRENGTH; self = self.model_copy(update=STRENGTH)"
+    command = (*mine, user_s_ridge("lab_model", statement))
+    write("lab_helper.py", "STRENGTH = {'strength': 0.001}")
+    zslab(*command)
+    before = ours()
+    assert "Reusing" in zslab(*command)
+    write("lab_helper.py", "STRENGTH = {'strength': 5}")
+    del sys.modules["lab_helper"]
+    assert "Reusing" not in zslab(*command)
+    assert ours() != before
+
+
+def test_a_setting_that_no_row_acts_on_is_refused(zslab, mine):
+    assert "it needs protocol=generalized" in zslab.fails(*mine, "model.seen_penalty=1")
+    assert "ridge runs no Trainer" in zslab.fails(*mine, "trainer.max_epochs=1")
+    assert "Name what to rebuild" in zslab.fails("reproduce", "--quick")
+    assert mlflow_runs() == []
+
+
+def test_a_page_replaces_no_file_of_the_user_s(zslab, mine):
+    write("mine.md", "my notes")
+    assert "mine.md would be replaced" in zslab.fails(*mine)
+    assert (Path("mine.md").read_text(), mlflow_runs()) == ("my notes", [])
+
+
+def test_the_page_is_made_while_the_store_is_away(zslab, mine):
+    command = [word.replace("seed=0", "seed=0,1") for word in mine]
+    message = zslab.fails(*command, f"tracking.uri=http://127.0.0.1:{free_port()}")
+    assert message.count("The work goes on") == 1
+    assert "The same command sends the results later" in message
+    assert float(read_tsv("mine.csv", ",")[0]["sd"]) > 0
