@@ -1,6 +1,6 @@
 """BZSL as a LightningModule that has no gradients."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,7 @@ class BZSLModule(LightningModule):
     >>> X = 3 * torch.eye(4)[species] + 0.1 * torch.randn(80, 4)
     >>> module = BZSLModule(genus=[0, 0, 1, 1])
     >>> trainer = Trainer(max_epochs=1, logger=False, enable_checkpointing=False,
-    ...                   enable_progress_bar=False)
+    ...                   enable_progress_bar=False, enable_model_summary=False)
     >>> trainer.fit(module, DataLoader(TensorDataset(X, species), batch_size=32))
     >>> trainer.predict(module, DataLoader(3 * torch.eye(4), batch_size=4))
     [tensor([0, 1, 2, 3])]
@@ -70,6 +70,7 @@ class BZSLModule(LightningModule):
             if (genera := np.asarray(genus)).dtype.kind not in "iu" or genera.min() < 0:
                 raise UserError("Give BZSLModule each species' genus as an integer, from 0.")
             surrogates = [group.tolist() for group in rows_by_label(genera, 0)]
+            genus = None  # save_hyperparameters compares the arguments, and fails on an array.
         self.surrogates = [[int(species) for species in group] for group in surrogates]
         self.save_hyperparameters({"surrogates": self.surrogates, **dict(self.settings)})
         self.automatic_optimization = False
@@ -82,6 +83,10 @@ class BZSLModule(LightningModule):
     def configure_optimizers(self) -> torch.optim.Optimizer:
         """One with no parameters. Lightning counts its steps, and saves no checkpoint without."""
         return torch.optim.SGD([{"params": []}])
+
+    def val_dataloader(self) -> Iterator[Any]:
+        """Validation is optional, so Lightning is not to warn of its absence."""
+        return iter(())
 
     def on_train_epoch_start(self) -> None:
         self._batches, self._summarised = [], 0
@@ -125,6 +130,9 @@ class BZSLModule(LightningModule):
         self.statistics, self._is_fitted = unpack(state[0], arrays, Naming())
         self._scorers = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_scorers": {}}  # They cannot be pickled or copied.
+
     def _log_accuracy(self, name: str, batch: Sequence[Tensor]) -> None:
         right = self.predict_step(batch) == batch[1]
         self.log(name, 100 * right.float().mean(), batch_size=len(right))
@@ -138,7 +146,7 @@ class BZSLModule(LightningModule):
             raise UserError("Train BZSLModule on species that are integers, from 0.")
         self.settings.degrees(rows.shape[1])
         present, labels = np.unique(species, return_inverse=True)
-        count = 1 + max(max(group, default=0) for group in [present, *self.surrogates])
+        count = 1 + max(max(group, default=0) for group in [present.tolist(), *self.surrogates])
         groups = [np.searchsorted(present, g)[np.isin(g, present)] for g in self.surrogates]
         members: list[Indices] = [group for group in groups if len(group)]
         self.statistics = summarise(rows, labels, members, self.settings.shrinkage)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from pydantic import PositiveInt
@@ -11,7 +11,7 @@ from pydantic import PositiveInt
 from zslab.data.dataset import Views
 from zslab.data.task import Task, attributes, vectors
 from zslab.models.base import Classifier, Model
-from zslab.runtime.arrays import Array, Floats, Indices, chunks
+from zslab.runtime.arrays import Floats, Indices, chunks
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError
 from zslab.runtime.seeding import seeded
@@ -127,7 +127,10 @@ class LightningModel(Model):
         name, inputs = type(self).__name__, (self, outline, rows, labels)
         train(module, data, context, name, inputs, max_epochs=self.epochs, log_every_n_steps=every)
 
-        weights = {key: value.cpu().numpy() for key, value in module.state_dict().items()}
+        weights = {
+            key: value.cpu().numpy() if hasattr(value, "numpy") else value  # or extra state
+            for key, value in module.state_dict().items()
+        }
         classifier = ModuleClassifier(self, outline, weights, context.seed)
         vars(classifier)["_module"] = module.eval()  # It may hold more than its state_dict does.
         return classifier
@@ -151,7 +154,7 @@ class ModuleClassifier(Classifier):
 
     model: LightningModel
     outline: TaskOutline
-    weights: dict[str, Array]
+    weights: dict[str, Any]
     seed: int = 0  # Random values that are not among the weights are drawn again from it.
 
     def scores(self, queries: Views) -> Floats:
@@ -176,5 +179,15 @@ class ModuleClassifier(Classifier):
         import torch
 
         module = self.model._built(self.outline, self.seed)
-        module.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
+        state = {
+            key: torch.tensor(value) if isinstance(value, np.ndarray) else value
+            for key, value in self.weights.items()
+        }
+        try:
+            module.load_state_dict(state)
+        except RuntimeError as error:
+            raise UserError(
+                f"{type(module).__name__} has changed since its weights were saved. "
+                f"Restore its code, or run it again. {error}"
+            ) from None
         return module.eval()

@@ -49,7 +49,7 @@ def train(
         except pickle.UnpicklingError:
             raise UserError(
                 f"{path} holds more than tensors and plain values, so it is not loaded. "
-                "Delete it, and give save_hyperparameters only numbers, text and tensors."
+                "Delete it, and keep only numbers, text and tensors in the module's state."
             ) from None
         if path:
             path.unlink(missing_ok=True)
@@ -73,6 +73,8 @@ def trainer_for(
     """
     with _quiet(), threaded(context):
         options = instantiated(dict(context.trainer))
+        if options.get("max_steps") == -1:  # This is Lightning's word for none given.
+            del options["max_steps"]
         if limits_training(options):
             defaults |= {"max_epochs": -1, "max_steps": -1}
         theirs = _suited(options.pop("callbacks", []), validates, context.is_tuning)
@@ -82,18 +84,20 @@ def trainer_for(
             options = {"logger": False, "log_every_n_steps": 0} | options
         logger = options.pop("logger", True)
         loggers = logger if isinstance(logger, list) else [logger] * (logger not in (True, None))
+        folder = str(context.folder / name) if context.folder else os.devnull
+        folder = str(options.get("default_root_dir", folder))
         kind, _, index = context.device.partition(":")
         usual = {
             "accelerator": kind,
             "devices": [int(index)] if index else 1,
             "deterministic": "warn" if kind == "cuda" else None,  # Fast kernels do not repeat.
-            "logger": logger is not False and [ObserverLogger(context.observer), *loggers],
-            "callbacks": [Progress(name), *callbacks, *theirs],
+            "logger": logger is not False and [ObserverLogger(context.observer, folder), *loggers],
+            "callbacks": [*callbacks, Progress(name), *theirs],
             "enable_checkpointing": any(isinstance(c, Checkpoint) for c in theirs),
             "enable_progress_bar": any(isinstance(c, ProgressBar) for c in theirs),
             "enable_model_summary": False,
             "num_sanity_val_steps": 0,
-            "default_root_dir": context.folder / name if context.folder else os.devnull,
+            "default_root_dir": folder,
             "plugins": [LightningEnvironment()],  # A job is one process, even under Slurm.
         }
         try:

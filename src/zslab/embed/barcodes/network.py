@@ -69,8 +69,9 @@ class BarcodeNetwork(nn.Module):
             share = torch.bincount(triples.ravel(), minlength=len(every)).to(active.dtype) / count
             mean = share @ active.sum(1)
             variance = share @ (active - mean).square().sum(1)
-            norm.running_mean.lerp_(mean.detach(), norm.momentum)
-            norm.running_var.lerp_(variance.detach() * count / (count - 1), norm.momentum)
+            norm.running_mean.lerp_(mean.detach().to(norm.running_mean), norm.momentum)
+            unbiased = variance.detach().to(norm.running_var) * count / (count - 1)
+            norm.running_var.lerp_(unbiased, norm.momentum)
         return (
             (active - mean) * (norm.weight * (variance + norm.eps).rsqrt()) + norm.bias
         ).flatten(1)

@@ -1,0 +1,2 @@
+_target_: my_lab.Blobs
+noise: 0.3

@@ -1,0 +1,2 @@
+_target_: my_lab.NearestMean
+margin: 2
