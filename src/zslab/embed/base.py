@@ -23,7 +23,7 @@ from zslab.runtime.arrays import (
 )
 from zslab.runtime.code import is_ours
 from zslab.runtime.context import Context
-from zslab.runtime.replay import PROBE_ROWS, check_repeats, survives_saving
+from zslab.runtime.replay import PROBE_ROWS, SavedContext, check_repeats, survives_saving
 from zslab.runtime.seeding import seeded
 from zslab.runtime.settings import Settings
 from zslab.runtime.storage import Naming, Storable
@@ -243,7 +243,7 @@ class ViewEmbedder(Embedder):
         expected = np.asarray(encoder(probe))
         if survives_saving(encoder, lambda copy: copy(probe), expected, Naming()):
             return encoder
-        refitted = RefittedEncoder(self, train, context.for_replay(), expected)
+        refitted = RefittedEncoder(self, train, SavedContext.of(context), expected)
         vars(refitted)["_fitted"] = encoder  # This process need not fit it a second time.
         return refitted
 
@@ -254,7 +254,7 @@ class RefittedEncoder(Encoder):
 
     embedder: ViewEmbedder
     train: Dataset
-    context: Context
+    context: SavedContext
     expected: Floats  # the vectors of the first training rows
 
     def __call__(self, items: Array) -> Floats:
@@ -263,7 +263,7 @@ class RefittedEncoder(Encoder):
     @cached_property
     def _fitted(self) -> Encode:
         with seeded(self.context.seed, self.embedder):
-            encoder = self.embedder.encoder(self.train, self.context)
+            encoder = self.embedder.encoder(self.train, self.context.restored())
         probe = self.train.views[self.embedder.view][:PROBE_ROWS]
         check_repeats(self.embedder, np.asarray(encoder(probe)), self.expected)
         return encoder

@@ -15,8 +15,8 @@ from zslab.data.dataset import Views
 from zslab.data.formats.arrays import as_names, as_vectors, read_numpy
 from zslab.data.formats.sequences import checked_read, read_queries
 from zslab.data.sources.images import list_images
-from zslab.runtime.arrays import Array, Floats, texts
-from zslab.runtime.errors import UserError
+from zslab.runtime.arrays import Array, Floats, Indices, texts
+from zslab.runtime.errors import UserError, first_few
 
 # A file, features, or reads: bare, as (id, read) pairs, a mapping, a frame or SeqRecords.
 Queries = str | PathLike[str] | Iterable[Any]
@@ -81,10 +81,28 @@ def read_views(queries: Any, widths: Mapping[str, int | None]) -> tuple[Array, V
         own_ids, rows = _read_view(source, name, width, is_alone=is_by_view or len(widths) == 1)
         if views and len(rows) != (count := len(next(iter(views.values())))):
             raise UserError(f"There are {len(rows):,} rows of {name}, for {count:,} queries.")
-        if ids is not None and own_ids is not None and len(set(ids) & set(own_ids)) == len(ids):
-            rows = rows[np.argsort(own_ids)[np.argsort(np.argsort(ids))]]  # Pair them by id.
+        if ids is not None and own_ids is not None:
+            rows = rows[_pairing(ids, own_ids, name)]
         ids, views[name] = own_ids if ids is None else ids, rows
     return texts(range(len(rows))) if ids is None else ids, views
+
+
+def _pairing(ids: Array, own_ids: Array, name: str) -> Indices:
+    """The row of a second view for each query: by id, or in order if the two share none."""
+    row_of = {own: row for row, own in enumerate(own_ids)}
+    lacking = [query for query in ids if query not in row_of]
+    is_numbered = any(_counts(each) for each in (ids, own_ids))
+    if np.array_equal(ids, own_ids) or (lacking and is_numbered) or len(lacking) == len(ids):
+        return np.arange(len(ids))
+    if lacking or len(set(ids)) < len(ids):
+        problem = f"has no row for {first_few(lacking)}" if lacking else "has repeated ids"
+        raise UserError(f"The view {name} {problem}. Give both views the same queries.")
+    return np.array([row_of[query] for query in ids])
+
+
+def _counts(ids: Array) -> bool:
+    """Whether the ids are only the rows' numbers, from 0 or from 1."""
+    return any(np.array_equal(ids, texts(range(first, first + len(ids)))) for first in (0, 1))
 
 
 def _read_view(

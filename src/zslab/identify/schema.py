@@ -86,7 +86,7 @@ PARTS = {
     "dataset": ("data.dataset:Dataset", "ids labels classes views holdouts"),
     "classes": ("data.dataset:Classes", "names genus genera attributes"),
     "holdout": ("data.dataset:Holdout", "unseen asked"),
-    "context": ("runtime.context:Context", "seed threads trainer"),
+    "context": ("runtime.replay:SavedContext", "seed threads trainer"),
 }
 _PART_OF_CLASS = {f"zslab.{path}": part for part, (path, _) in PARTS.items()}
 

@@ -11,7 +11,7 @@ from zslab.runtime.arrays import Floats
 from zslab.runtime.code import is_ours
 from zslab.runtime.context import Context
 from zslab.runtime.gradients import no_gradients, with_gradients
-from zslab.runtime.replay import PROBE_ROWS, check_repeats, survives_saving
+from zslab.runtime.replay import PROBE_ROWS, SavedContext, check_repeats, survives_saving
 from zslab.runtime.storage import Naming
 
 
@@ -21,7 +21,7 @@ class RefittedClassifier(Classifier):
 
     model: Model
     task: Task
-    context: Context
+    context: SavedContext
     expected: Floats  # the scores of the task's first queries
 
     def scores(self, queries: Views) -> Floats:
@@ -32,7 +32,7 @@ class RefittedClassifier(Classifier):
     @cached_property
     def _fitted(self) -> Classifier:
         with with_gradients():
-            from_scratch = fit_model(self.model, self.task, self.context)
+            from_scratch = fit_model(self.model, self.task, self.context.restored())
         check_repeats(self.model, _probe(from_scratch, self.task), self.expected)
         return from_scratch
 
@@ -46,7 +46,7 @@ def storable(
     expected = _probe(classifier, task)
     if survives_saving(classifier, lambda copy: _probe(copy, task), expected, naming):
         return classifier
-    return RefittedClassifier(model, task, context.for_replay(), expected)
+    return RefittedClassifier(model, task, SavedContext.of(context), expected)
 
 
 def _probe(classifier: Classifier, task: Task) -> Floats:

@@ -8,8 +8,6 @@ from typing import Any, Self
 from zslab.runtime.arrays import Array
 from zslab.runtime.cache import Cache
 
-_REPORTING_OPTIONS = ("profiler", "enable_checkpointing", "enable_progress_bar", "default_root_dir")
-
 
 class Observer:
     """Receives a fit's progress, and returns nothing to the fit. This base class ignores it."""
@@ -65,9 +63,3 @@ class Context:
     def for_tuning(self) -> Self:
         """The context of a fit whose curves are not the job's."""
         return replace(self, observer=Observer(), is_tuning=True)
-
-    def for_replay(self) -> "Context":
-        """What is saved of a context, so that a fit can be repeated elsewhere."""
-        plain = {k: v for k, v in self.trainer.items() if isinstance(v, int | float | str)}
-        options = {k: v for k, v in plain.items() if k not in _REPORTING_OPTIONS}
-        return Context(self.seed, trainer=options, threads=self.threads)

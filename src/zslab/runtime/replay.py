@@ -1,17 +1,39 @@
 """Checks that a user's encoder or classifier, once saved or fitted again, computes what it did."""
 
 from collections.abc import Callable
-from typing import TypeVar
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from zslab.runtime.arrays import Floats
+from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError
 from zslab.runtime.storage import Naming, stored_copy
 
 T = TypeVar("T")
 
 PROBE_ROWS = 16
+
+_REPORTING_OPTIONS = ("profiler", "enable_checkpointing", "enable_progress_bar", "default_root_dir")
+
+
+@dataclass(frozen=True)
+class SavedContext:
+    """What is kept of a `Context`, so that a fit can be repeated elsewhere. Callbacks are not."""
+
+    seed: int
+    threads: int | None
+    trainer: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, context: Context) -> Self:
+        plain = {k: v for k, v in context.trainer.items() if isinstance(v, int | float | str)}
+        options = {k: v for k, v in plain.items() if k not in _REPORTING_OPTIONS}
+        return cls(context.seed, context.threads, options)
+
+    def restored(self) -> Context:
+        return Context(self.seed, trainer=self.trainer, threads=self.threads)
 
 
 def survives_saving(
