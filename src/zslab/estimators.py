@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -25,11 +26,10 @@ from zslab.models.bayesian.model import Bayesian
 from zslab.models.bayesian.prior import LibraryPrior
 from zslab.models.centres import ridge, transport
 from zslab.models.centres.structure import Chamfer, Matching, Structure, Wasserstein
-from zslab.models.tuning import fit_model
+from zslab.models.tuning import fit_model, scoring
 from zslab.runtime.arrays import Array, Floats, Indices, texts
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError, first_few
-from zslab.runtime.gradients import no_gradients
 from zslab.training.centres import CentreModel
 from zslab.training.options import default_threads
 
@@ -45,8 +45,9 @@ class AttributeEstimator(ClassifierMixin, BaseEstimator):
     ----------
     pca : int or None
         Keep at most this many principal components of the standardised training rows.
-    random_state : int
-        The seed of training, clustering and the inner task.
+    random_state : int, RandomState or None
+        The seed of training, clustering and the inner task. An integer is a job's `seed` and
+        `protocol.seed`.
     device : str
         "cpu", or a CUDA device such as "cuda:0".
 
@@ -56,13 +57,15 @@ class AttributeEstimator(ClassifierMixin, BaseEstimator):
         The candidates' labels, sorted, in the order of the columns of `decision_function`.
     learnt_ : dict
         What fitting chose, such as the number of steps or the penalty on seen classes.
+    n_features_in_ : int
+        The number of columns of `X`.
     """
 
     _settings: ClassVar[type[Model]]
     _normalises: ClassVar[bool] = False
 
     pca: int | None = None
-    random_state: int = 0
+    random_state: int | np.random.RandomState | None = 0
     device: str = "cpu"
 
     def fit(
@@ -107,7 +110,7 @@ class AttributeEstimator(ClassifierMixin, BaseEstimator):
         if np.isin(wanted, seen).all():
             raise UserError("Every candidate is in y. Give the attributes of an unseen class too.")
 
-        seed, is_generalized = self.random_state, np.isin(wanted, seen).any()
+        seed, is_generalized = _seed(self.random_state), np.isin(wanted, seen).any()
         classes = Classes(texts(labels), attributes=vectors)
         train = Dataset(np.arange(len(X)), seen, classes, {"features": X})
         scored = np.union1d(wanted, seen) if is_generalized else wanted
@@ -144,7 +147,7 @@ class AttributeEstimator(ClassifierMixin, BaseEstimator):
         """The flat parameters as the model's settings, some of which are nested."""
         return parameters
 
-    @no_gradients()
+    @scoring()
     def _scores(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
         rows = validate_data(self, X, reset=False, dtype=_FLOATS)
@@ -159,8 +162,23 @@ class Estimator(AttributeEstimator):
     ----------
     model : zslab.models.base.Model
         Its settings, such as those of a `zslab.LightningModel`.
+    pca : int or None
+        Keep at most this many principal components. None takes the model's `usual_pca`.
+    random_state, device
+        See `zslab.estimators.AttributeEstimator`, which also has the fitted attributes.
 
-    The other parameters are those of `AttributeEstimator`.
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import zslab
+    >>> random = np.random.default_rng(0)
+    >>> A, y = random.normal(size=(30, 5)), np.arange(30).repeat(20)
+    >>> X = (A @ random.normal(size=(5, 16)))[y] + random.normal(0, 0.3, (600, 16))
+    >>> seen = y < 25
+    >>> from zslab.models.centres.ridge import Ridge
+    >>> model = zslab.Estimator(Ridge(strength=0.1)).fit(X[seen], y[seen], attributes=A)
+    >>> model.learnt_
+    {'strength': 0.1}
     """
 
     model: Model
@@ -168,12 +186,31 @@ class Estimator(AttributeEstimator):
     def model_settings(self) -> Model:
         return self.model
 
+    def embedder_settings(self) -> Features:
+        return Features.checked({"standardise": True, "pca": self.pca or self.model.usual_pca})
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Ridge(AttributeEstimator):
     """Ridge regression between features and attributes (`model=ridge`).
 
-    The parameters are those of `zslab.models.centres.ridge.Ridge` and of `AttributeEstimator`.
+    With features X and each row's attributes Y, all of unit length, it minimises
+    ‖X − YW‖² + λ‖W‖² (Wan et al., Eq 3). A row goes to the nearest candidate.
+
+    Parameters
+    ----------
+    direction : {"to_visual", "to_semantic"}
+        Whether attributes are mapped to features, as above, or features to attributes.
+    strength : float or None
+        λ. None tunes it on an inner task.
+    whiten : float or None
+        Whiten features by the seen classes' covariance, with this shrinkage.
+    centred : bool
+        Measure features and attributes from the seen classes' mean.
+    seen_penalty : float or None
+        What is taken off the scores of candidates that are in `y`. None tunes it.
+    pca, random_state, device
+        See `zslab.estimators.AttributeEstimator`, which also has the fitted attributes.
 
     Examples
     --------
@@ -196,8 +233,30 @@ class Ridge(AttributeEstimator):
 class Transport(AttributeEstimator):
     """Centres predicted from attributes, and refined on the queries (`model=transport`).
 
-    It is transductive, unless `rounds=0`. The parameters are those of
-    `zslab.models.centres.transport.Transport` and of `AttributeEstimator`.
+    Kernel ridge regression predicts each unseen class's centre. The queries are then shared among
+    the centres, which move towards them. It is transductive, unless `rounds=0`.
+    `zslab.models.centres.transport.Transport` has the equations.
+
+    Parameters
+    ----------
+    whiten : float or None
+        Whiten features by the seen classes' covariance, with this shrinkage.
+    ridge : float or None
+        The regression's penalty. None chooses it by leaving out each seen class.
+    rounds : int
+        Rounds of refinement.
+    balance : float in [0, 1] or None
+        1 forces classes to be of equal size, and 0 leaves them free. None adapts it to the data.
+    temperature : float or None
+        How softly a query is shared among centres. None follows the seen classes' spread.
+    prior_images : float or None
+        How many queries a predicted centre is worth.
+    step : float in [0, 1] or None
+        How far centres move from the predicted to the refined. None takes a safe step.
+    seen_penalty : float or None
+        What is taken off the scores of candidates that are in `y`. None tunes it.
+    pca, random_state, device
+        See `zslab.estimators.AttributeEstimator`, which also has the fitted attributes.
 
     Examples
     --------
@@ -230,7 +289,31 @@ class Transport(AttributeEstimator):
 class AttributeBZSL(AttributeEstimator):
     """BZSL with each unseen class's surrogate made of its nearest seen classes (`model=bzsl`).
 
-    The parameters are those of `zslab.models.bayesian.model.Bayesian` and of `AttributeEstimator`.
+    A row goes to the candidate of highest Student-t density (Badirli et al. 2021). For genera in
+    place of attributes, see `zslab.BZSL`.
+
+    Parameters
+    ----------
+    kappa0, kappa1, m, s, shrinkage, precision
+        As in `zslab.BZSL`, but with the defaults of `model=bzsl`.
+    neighbours : int
+        K, the number of seen classes in a surrogate, which are the nearest by attributes.
+    seen_penalty : float or None
+        What is taken off the scores of candidates that are in `y`. None tunes it.
+    pca, random_state, device
+        See `zslab.estimators.AttributeEstimator`, which also has the fitted attributes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import zslab
+    >>> random = np.random.default_rng(0)
+    >>> A, y = random.normal(size=(30, 5)), np.arange(30).repeat(20)
+    >>> X = (A @ random.normal(size=(5, 16)))[y] + random.normal(0, 0.3, (600, 16))
+    >>> seen = y < 25
+    >>> model = zslab.AttributeBZSL().fit(X[seen], y[seen], attributes=A)
+    >>> model.score(X[~seen], y[~seen]) > 0.6
+    True
     """
 
     _settings = Bayesian
@@ -250,15 +333,44 @@ class AttributeBZSL(AttributeEstimator):
 class VCL(AttributeEstimator):
     """Visual centre learning: a network from attributes to class centres (`model=vcl`).
 
-    The objective and the parameters are those of `zslab.training.centres.CentreModel` and of
-    `AttributeEstimator`.
+    With S seen classes of attributes aᵢ and real centres cᵢ, the network f minimises
+    Σᵢ ‖f(aᵢ) − cᵢ‖² / (2S) (Wan et al.). A row goes to the nearest predicted centre.
+
+    Parameters
+    ----------
+    whiten : float or None
+        Whiten features by the seen classes' covariance, with this shrinkage.
+    centred : bool
+        Measure features and attributes from the seen classes' mean.
+    noise : float
+        The length of the noise that is added to the unit attribute vectors in training.
+    hidden : int
+        The width of the two hidden layers.
+    rectified : bool
+        End the network in a LeakyReLU, as released. That suits only non-negative features.
+    learning_rate, weight_decay : float
+        Adam's.
+    decay_from : int or None
+        The step from which the rate is a tenth.
+    steps : int or None
+        How long to train. None takes the best step on an inner task.
+    most_steps, patience : int
+        That inner training ends at `most_steps`, or `patience` steps after its best.
+    seen_penalty : float or None
+        What is taken off the scores of candidates that are in `y`. None tunes it.
+    pca, random_state, device
+        See `zslab.estimators.AttributeEstimator`, which also has the fitted attributes.
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import zslab
     >>> random = np.random.default_rng(0)
     >>> A, y = random.normal(size=(30, 5)), np.arange(30).repeat(20)
     >>> X = (A @ random.normal(size=(5, 16)))[y] + random.normal(0, 0.3, (600, 16))
-    >>> VCL(steps=50).fit(X[y < 25], y[y < 25], attributes=A).score(X[y >= 25], y[y >= 25]) > 0.8
+    >>> seen = y < 25
+    >>> model = zslab.VCL(steps=50).fit(X[seen], y[seen], attributes=A)
+    >>> model.score(X[~seen], y[~seen]) > 0.8
     True
     """
 
@@ -280,7 +392,27 @@ class VCL(AttributeEstimator):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class DEM(VCL):
-    """`VCL`'s network, regressed on `image_batch` training rows a step (`model=dem`)."""
+    """The deep embedding model: `VCL`'s network, regressed on rows and not centres (`model=dem`).
+
+    Parameters
+    ----------
+    image_batch : int
+        The number of training rows that are drawn for each step.
+    **others
+        Those of `zslab.VCL`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import zslab
+    >>> random = np.random.default_rng(0)
+    >>> A, y = random.normal(size=(30, 5)), np.arange(30).repeat(20)
+    >>> X = (A @ random.normal(size=(5, 16)))[y] + random.normal(0, 0.3, (600, 16))
+    >>> seen = y < 25
+    >>> model = zslab.DEM(steps=50).fit(X[seen], y[seen], attributes=A)
+    >>> model.score(X[~seen], y[~seen]) > 0.8
+    True
+    """
 
     image_batch: int = 100
 
@@ -308,8 +440,39 @@ class _WithStructure(VCL):
 class CDVSc(_WithStructure):
     """`VCL` with the Chamfer distance to the queries' clusters (`model=cdvsc`). It is transductive.
 
-    `clustering`, `starts` and `components` are the `method` and the other settings of
-    `zslab.models.centres.clustering.Clustering`.
+    The queries are cut into a cluster for each candidate. The loss gains β times the squared
+    distance from each predicted centre to its nearest cluster's, and from each cluster's centre to
+    its nearest prediction (Wan et al.).
+
+    Parameters
+    ----------
+    beta : float or None
+        β. None takes the best of `betas` on an inner task, or the first if `steps` is given.
+    betas : tuple of float
+        The values of β to choose from, the usual one first.
+    clustering : {"auto", "kmeans", "spectral"}
+        "auto" is spectral, up to 10 million queries × clusters.
+    starts : int
+        The number of K-means' starts.
+    components : int or None
+        Cluster on this many principal components. None clusters in the full space.
+    filter : float or None
+        Leave queries that are far from every predicted centre out of the clusters. The paper
+        has 0.5, and a larger value keeps more.
+    **others
+        Those of `zslab.VCL`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import zslab
+    >>> random = np.random.default_rng(0)
+    >>> A, y = random.normal(size=(30, 5)), np.arange(30).repeat(20)
+    >>> X = (A @ random.normal(size=(5, 16)))[y] + random.normal(0, 0.3, (600, 16))
+    >>> seen = y < 25
+    >>> model = zslab.CDVSc(steps=50).fit(X[seen], y[seen], attributes=A, queries=X[~seen])
+    >>> model.score(X[~seen], y[~seen]) > 0.8
+    True
     """
 
     _structure = Chamfer
@@ -320,7 +483,31 @@ class CDVSc(_WithStructure):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class BMVSc(_WithStructure):
-    """As `CDVSc`, with a one-to-one matching to the queries' clusters (`model=bmvsc`)."""
+    """`VCL` with a matching to the queries' clusters (`model=bmvsc`). It is transductive.
+
+    The loss gains β times the squared distances of the cheapest one-to-one matching between the
+    predicted centres and the clusters' (Wan et al.).
+
+    Parameters
+    ----------
+    beta : float
+        β.
+    **others
+        `clustering`, `starts`, `components` and `filter` as in `zslab.CDVSc`, and those of
+        `zslab.VCL`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import zslab
+    >>> random = np.random.default_rng(0)
+    >>> A, y = random.normal(size=(30, 5)), np.arange(30).repeat(20)
+    >>> X = (A @ random.normal(size=(5, 16)))[y] + random.normal(0, 0.3, (600, 16))
+    >>> seen = y < 25
+    >>> model = zslab.BMVSc(steps=50).fit(X[seen], y[seen], attributes=A, queries=X[~seen])
+    >>> model.score(X[~seen], y[~seen]) > 0.8
+    True
+    """
 
     _structure = Matching
 
@@ -329,9 +516,36 @@ class BMVSc(_WithStructure):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class WDVSc(_WithStructure):
-    """As `CDVSc`, with the entropic transport cost to the queries' clusters (`model=wdvsc`).
+    """`VCL` with a soft matching to the queries' clusters (`model=wdvsc`). It is transductive.
 
-    `epsilon` and `iterations` are those of `zslab.models.centres.structure.Wasserstein`.
+    The loss gains β times the cost of entropic transport between the predicted centres and the
+    clusters' (Wan et al.).
+
+    Parameters
+    ----------
+    beta : float or None
+        β. None takes the best of `betas` on an inner task, or the first if `steps` is given.
+    betas : tuple of float
+        The values of β to choose from, the usual one first.
+    epsilon : float
+        ε, the weight of the plan's entropy.
+    iterations : int
+        The most iterations of Sinkhorn's algorithm in a step.
+    **others
+        `clustering`, `starts`, `components` and `filter` as in `zslab.CDVSc`, and those of
+        `zslab.VCL`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import zslab
+    >>> random = np.random.default_rng(0)
+    >>> A, y = random.normal(size=(30, 5)), np.arange(30).repeat(20)
+    >>> X = (A @ random.normal(size=(5, 16)))[y] + random.normal(0, 0.3, (600, 16))
+    >>> seen = y < 25
+    >>> model = zslab.WDVSc(steps=50).fit(X[seen], y[seen], attributes=A, queries=X[~seen])
+    >>> model.score(X[~seen], y[~seen]) > 0.8
+    True
     """
 
     _structure = Wasserstein
@@ -339,6 +553,12 @@ class WDVSc(_WithStructure):
     betas: tuple[float, ...] = (0.04, 0.004)
     epsilon: float = 0.1
     iterations: int = 1000
+
+
+def _seed(random_state: int | np.random.RandomState | None) -> int:
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    return check_random_state(random_state).randint(2**31 - 1)
 
 
 def _labelled_attributes(attributes: Any) -> tuple[Array, Floats]:

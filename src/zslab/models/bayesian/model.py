@@ -117,6 +117,10 @@ class BayesianClassifier(Classifier):
     def learnt(self) -> dict[str, float]:
         return {"shrinkage": self.statistics.shrinkage}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The scorer cannot be pickled, as scikit-learn's users expect of an estimator."""
+        return {name: value for name, value in vars(self).items() if name != "_scorer"}
+
     @property
     def _options(self) -> dict[str, Any]:
         return {"local_prior": self.local_prior, "precision": self.precision, "device": self.device}
