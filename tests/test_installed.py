@@ -9,17 +9,20 @@ import sys
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.support import (
     ROOT,
     SMALL_DATA,
+    mlflow_runs,
     read_json,
     read_tsv,
     write,
     write_features,
     write_library,
 )
+from tests.training.users import install_example
 
 
 def call(*command, **options):
@@ -77,6 +80,10 @@ def commands(page):
     return [shlex.split(line, comments=True) for line in lines]
 
 
+def blocks(page, language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", (ROOT / page).read_text())
+
+
 def test_the_readme_s_commands_and_code_run(zslab, small):
     write_library(small)
     write_features(small)
@@ -93,13 +100,66 @@ def test_the_readme_s_commands_and_code_run(zslab, small):
         "species": classes.names[small.labels],
         "genus": classes.genera[classes.genus[small.labels]],
     }
-    for block in re.findall(r"(?s)```python\n(.*?)```", (ROOT / "README.md").read_text()):
+    for block in blocks("README.md", "python"):
         exec(block, names)
     assert names["answers"][0].species == classes.names[0]
 
+    swept = names["runs"].query("data == 'demo' and stage == 'val'")
+    assert sorted(swept["model.strength"]) == [0.1, 10, 1000]
+    best = swept.loc[swept["val/harmonic"].idxmax(), "model.strength"]
+    assert names["winner"].classifier.learnt()["strength"] == best
+    assert np.mean(names["predicted"] == names["names"]) > 0.8
 
-def test_the_guide_s_example_runs_through_a_sweep(zslab):
-    shutil.copytree(ROOT / "docs/example", ".", dirs_exist_ok=True)
+
+def test_the_python_page_s_code_runs(zslab):
+    names = {}
+    for block in blocks("docs/python.md", "python"):
+        exec(block, names)
+    assert len(names["tested"]) == 1 and names["accuracy"] > 0.9
+    assert names["ridges"].best_params_ == {"strength": 0.1}
+    assert names["search"].best_params_["kappa1"] == 0.1
+    assert np.mean(names["answers"].numpy() == names["species"]) > 0.9
+
+
+def test_the_guide_s_lightning_module_runs_through_a_sweep(zslab, monkeypatch):
+    install_example("docs/example", monkeypatch)
+    assert blocks("docs/extending.md", "python")[0] in Path("my_lab.py").read_text()
+    assert blocks("docs/extending.md", "yaml") == [
+        Path("conf/model/compatibility.yaml").read_text()
+    ]
     [command] = commands("docs/extending.md")
-    assert "nearest_mean on blobs (simulated)" in zslab(*command, "hydra.sweep.dir=sweep")
+    assert "compatibility on simulated" in zslab(*command, "hydra.sweep.dir=sweep")
+    assert read_json("sweep/metrics.json")["test/harmonic"] > 20  # Chance is under 1.
+    assert {"train_loss", "val_loss"} <= set(mlflow_runs(stage="test")[0].data.metrics)
+
+
+def test_the_guide_s_model_without_gradients_runs(zslab):
+    write("least_squares.py", blocks("docs/extending.md", "python")[1])
+    write("conf/model/least_squares.yaml", "_target_: least_squares.LeastSquares")
+    job = ["--config-dir", "conf", "model=least_squares", "embedder=features"]
+    assert zslab.job(*job, "protocol=conventional")["test/unseen"] > 20  # Chance is 2.5.
+
+
+@pytest.mark.parametrize("flag", ["", "    lightning = None\n"])
+def test_the_example_of_0_2_0_still_runs(zslab, monkeypatch, flag):
+    install_example("tests/training/example_0_2", monkeypatch)
+    setting = "    margin: PositiveFloat = 2.0\n"
+    write("my_lab.py", Path("my_lab.py").read_text().replace(setting, setting + flag))
+    words = "-m --config-dir conf dataset=blobs embedder=features model=nearest_mean"
+    output = zslab("run", *words.split(), "model.margin=1,2,4", "hydra.sweep.dir=sweep")
+    assert "nearest_mean on blobs (simulated)" in output
     assert read_json("sweep/metrics.json")["test/harmonic"] > 90
+    assert hasattr(sys.modules["my_lab"].NearestMean, "lightning") == bool(flag)
+
+
+def test_a_user_s_structure_loss_is_used(zslab):
+    lines = [
+        "from zslab.models.centres.structure import Structure",
+        "class Nothing(Structure):",
+        "    def plan(self, cost):",
+        "        return 0 * cost",
+    ]
+    write("no_structure.py", "\n".join(lines))
+    job = [*SMALL_DATA, "model=bmvsc", "model.steps=20", "model.rectified=true"]
+    mine = zslab.job(*job, "model.beta=9", "model.structure._target_=no_structure.Nothing")
+    assert mine == zslab.job(*job, "model.beta=0") != zslab.job(*job, "model.beta=9")

@@ -1,54 +1,46 @@
-"""A dataset and a model of one's own."""
+"""A zero-shot method of one's own: a learnt compatibility between features and attributes."""
 
-from dataclasses import dataclass
-
-import numpy as np
+import torch
 from pydantic import PositiveFloat
+from pytorch_lightning import LightningModule
+from torch.nn import functional as F
 
-from zslab.data.dataset import Classes, Dataset, Source
-from zslab.data.task import vectors
-from zslab.models.base import Classifier, Model
-from zslab.runtime.arrays import class_means, texts
-
-
-class Blobs(Source):
-    """Ten genera of five species, with twelve specimens each."""
-
-    noise: PositiveFloat = 0.3
-
-    @property
-    def name(self):
-        return "blobs"
-
-    @property
-    def simulated(self):
-        return True
-
-    def load(self, cache):
-        random = np.random.default_rng(0)
-        genus, labels = np.repeat(np.arange(10), 5), np.repeat(np.arange(50), 12)
-        centres = random.normal(0, 3, (10, 16))[genus] + random.normal(size=(50, 16))
-        features = random.normal(centres[labels], self.noise)
-        classes = Classes(texts(f"s{i}" for i in range(50)), genus, texts("ABCDEFGHIJ"))
-        return Dataset(texts(range(len(labels))), labels, classes, {"features": features})
+import zslab
 
 
-class NearestMean(Model):
-    """The nearest species' mean; or a new species of the nearest genus, if that is not too far."""
+class Compatibility(LightningModule):
+    """Maps a row to attribute space, and scores each class by its cosine there."""
 
-    margin: PositiveFloat = 2.0
+    def __init__(self, width, seen, candidates, learning_rate):
+        super().__init__()
+        self.map = torch.nn.Sequential(torch.nn.Dropout(0.1), torch.nn.Linear(width, seen.shape[1]))
+        self.register_buffer("seen", F.normalize(torch.tensor(seen)))
+        self.register_buffer("candidates", F.normalize(torch.tensor(candidates)))
+        self.learning_rate = learning_rate
 
-    def fit(self, task, context):
-        rows, labels = vectors(task.train.views), task.train.labels
-        species, genera = class_means(rows, labels), class_means(rows, task.classes.genus[labels])
-        scales = np.r_[np.full(len(species), self.margin), np.ones(len(genera))]
-        return Means(np.vstack([species, genera]), scales)
+    def forward(self, rows):
+        return F.normalize(self.map(rows)) @ self.candidates.T
+
+    def loss(self, rows, labels):
+        return F.cross_entropy(10 * F.normalize(self.map(rows)) @ self.seen.T, labels)
+
+    def training_step(self, batch):
+        loss = self.loss(*batch)
+        self.log("train_loss", loss)
+        return loss
+
+    def validation_step(self, batch):
+        self.log("val_loss", self.loss(*batch))
+
+    def configure_optimizers(self):
+        return torch.optim.Adam(self.parameters(), self.learning_rate)
 
 
-@dataclass
-class Means(Classifier):
-    means: np.ndarray  # one for each of the task's candidates: the seen species, then the genera
-    scales: np.ndarray
+class CompatibilityModel(zslab.LightningModel):
+    """The settings, and how the module is built from them."""
 
-    def scores(self, queries):
-        return -self.scales * np.linalg.norm(vectors(queries)[:, None] - self.means, axis=2)
+    learning_rate: PositiveFloat = 0.01
+
+    def module(self, outline):
+        attributes = outline.seen_attributes, outline.candidate_attributes
+        return Compatibility(outline.width, *attributes, self.learning_rate)

@@ -1,2 +1,0 @@
-_target_: my_lab.Blobs
-noise: 0.3

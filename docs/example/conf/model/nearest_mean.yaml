@@ -1,2 +1,0 @@
-_target_: my_lab.NearestMean
-margin: 2
