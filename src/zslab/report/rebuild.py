@@ -140,7 +140,7 @@ class Rebuilder:
     def _planned_run(self, lines: Sequence[str], seed: int) -> PlannedRun:
         lines = [*lines, f"seed={seed}", f"protocol.seed={seed}", *self._fixed]
         if optional := [*self._quick, *self._partial]:
-            job = plan(lines, config_dir=self._config_dir).jobs[0]
+            job = plan(lines, config_dir=self._config_dir, most=1).jobs[0]
             lines += [line for line in optional if _has(job, _key(line))]
             self._unused -= set(lines)
         return PlannedRun(plan(lines, config_dir=self._config_dir), self.runner)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -104,8 +105,13 @@ class Plan:
         return self.config.hydra.runtime.choices["hydra/launcher"]
 
 
-def plan(arguments: Sequence[str], multirun: bool = False, config_dir: Path | None = None) -> Plan:
-    """Compose and check every job. No data is read, and nothing is run or written."""
+def plan(
+    arguments: Sequence[str],
+    multirun: bool = False,
+    config_dir: Path | None = None,
+    most: int | None = None,
+) -> Plan:
+    """Compose and check every job, or the first `most`. No data is read, and nothing is written."""
     hydra = Hydra(config_dir)
     with explained():
         lines = [normalised(conceal(argument), hydra) for argument in arguments]
@@ -118,7 +124,7 @@ def plan(arguments: Sequence[str], multirun: bool = False, config_dir: Path | No
         _refuse_ignored_hydra_settings(config, is_sweep)
         grid = _grid(config, hydra, is_sweep)
         folder = _normal(config.hydra.sweep.dir if is_sweep else config.hydra.run.dir)
-        jobs = list(_jobs(grid, config, hydra, folder, is_sweep))
+        jobs = list(islice(_jobs(grid, config, hydra, folder, is_sweep), most))
     if len({job.folder for job in jobs}) < len(jobs):
         raise UserError("hydra.sweep.subdir gives two jobs one folder. Put ${hydra.job.num} in it.")
     if is_sweep and not all(folder in job.folder.parents for job in jobs):
