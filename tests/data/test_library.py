@@ -160,6 +160,7 @@ def test_one_name_in_two_families_is_two_genera_and_case_makes_no_new_taxon():
         ("Pica", "pica", "Pica pica"),
         ("Aedes", "A. vexans", "Aedes vexans"),
         ("", "Aedes_vexans (Meigen 1830)", "Aedes_vexans"),
+        ("*Aedes*", "<i>Aedes vexans</i> Meigen", "Aedes vexans"),
         ("", "Xestia c-nigrum", "Xestia c-nigrum"),
     ],
 )

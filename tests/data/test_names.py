@@ -43,6 +43,7 @@ def read(label, others=OTHERS):
         ("Daceae.gen05;unclassified", "", "", "placeholder"),
         ("Daceae_unclassified;", "", "", "placeholder"),
         ("Eus;Eus_duo/tres", "", "Eus", "above species"),
+        ("Eus_sensu_stricto;", "", "Eus_sensu_stricto", ""),
         ("Eus;Fus duo", "Fus duo", "Eus", ""),
         ("Eus-Hus;Hus duo", "Hus duo", "Eus-Hus", ""),
         ("Eus sensu stricto 1;Eus duo", "Eus duo", "Eus sensu stricto 1", ""),

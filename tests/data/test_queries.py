@@ -41,6 +41,7 @@ def trace(read):
         f'"x"\n"x" "{A}"\n"y" "{B}"\n',
         f'"","zOTU","seq"\n"1","x","{A}"\n"2","y","{B}"\n',
         f"x\t{A}\ny\t{B}",
+        f"```csv\nid,n,seq\nx,1,{A}\ny,2,{B}\nTotal,3,\n```",
         f"My reads\n\nx;{A}\ny;{B}",
     ],
 )
@@ -57,6 +58,8 @@ def test_r_names_a_single_row():
     [
         f'"","{A}","{B}"\n"S1",1,0\n"S2",3,4\n',
         f"{A}\t{B}\nS1\t1\t0\n",
+        f"site,{A},{B},Total\nS1,1,0,1\n",
+        f",S1\n{A},1\n{B},0\nTotal,1",
         f'"{A}" "{B}"\n"S1" 1 0\n',
         f'"","S1","S2"\n"{A}",1,3\n"{B}",0,4\n',
         f"S1\tS2\n{A}\t1\t3\n{B}\t0\t4\n",
@@ -108,6 +111,7 @@ def test_standard_input(monkeypatch):
     [
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "is a binary file"),
         (f">x\n{A}".encode("utf-16"), "UTF-16"),
+        (trace(A)[:16] + b"\0\0\xff\xff\xff\xff" + trace(A)[22:], "directory does not fit"),
         (trace(A)[:140], "Sanger trace"),
         (f"well,forward,reverse\nx,{A},{B}", "columns 2 and 3 both hold DNA"),
     ],

@@ -99,10 +99,11 @@ def parse_headers(headers: Sequence[str], path: Path, is_fasta: bool = True) -> 
     ids, labels, rests = [], [], []
     for header in headers:
         start, end = span = _lineage_span(header)
-        before = re.sub(r"[\s;|,#]*(\b(tax\w*|[Ll]ineage)=)?$", "", header[:start])
+        before = re.sub(r"[\s;]*\b(tax\w*|[Ll]ineage)=$|[\s;|,#]+$", "", header[:start])
         before = before.partition("###")[0]
         is_fields = "|" in before and "__" not in header and "tax=" not in header
-        ids.append(_id_field(before, "|") if is_fields else first_word(before).rstrip(";"))
+        name = before if "tax=" in header else first_word(before).rstrip(";")
+        ids.append(_id_field(before, "|") if is_fields else name)
         labels.append(header[start:end])
         rests.append(header if span == (0, 0) else header[:start] + header[end:])
     lineages = read_lineages(filter(None, labels))

@@ -182,7 +182,7 @@ def _read_species(reading: _Reading, library: _Habits) -> None:
         is_stated = reading.label.ranks[GENUS] or name.why == "a placeholder"
         if is_stated or _is_prokaryote(ranks) or not library.knows(first):
             return
-    is_word = first.islower() and library.has_capitals and not library.knows(first)
+    is_word = not first.istitle() and library.has_capitals and not library.knows(first)
     if not (is_word or library.files_elsewhere(first, ranks)):
         ranks[rank] = ranks[rank] or first
 

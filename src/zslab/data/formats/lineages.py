@@ -48,7 +48,7 @@ _BORROWED = re.compile(rf"({_WORDS})_.*")
 _SINGLE = re.compile(r"[A-Z][a-z]+")
 _BINOMIAL = re.compile(
     r"(?!.*[ _](group|clade|cluster|lineage|subgroup|sedis|samples)$)"
-    r"(?:['\[]?(?:Candidatus[ _])?[A-Z][\w-]+\]?(?: \(\w+\))?[ _]"
+    r"(?:['\[]?(?:Candidatus[ _])?[A-Z][A-Za-z\d-]+(?:_[A-Z]{1,2})?(?:_\d+)?\]?(?: \(\w+\))?[ _]"
     r"(?!sensu|genera|incertae|unclassified)"
     r"(?:[a-z]{3}|sp|cf|nr|[x×][ _])|[a-z]+[ _][A-Za-z]{3}|metagenome)"
 )

@@ -26,6 +26,7 @@ _STAND_IN = re.compile(
 )
 # Homonyms' and subgenera's brackets, and notes on a name's standing.
 _REMARK = re.compile(r"(?<=\w) ?\(.*|[. ](s\.str|s\.lat|nom\.prov)\.?$| sp\.?$")
+_ITALICS = re.compile(r"</?(?:i|em|b)>|\*")
 _BRACKETED = re.compile(r"[\[(\"']+([^\[\]()\"']+)[\])\"']+")
 
 _FORMS = {
@@ -109,7 +110,7 @@ def spelling(name: str) -> str:
 @lru_cache(1 << 16)
 def higher_taxon(cell: str) -> str:
     """A genus or anything above it, or "" for a placeholder."""
-    name = " ".join(cell.split())
+    name = " ".join(_ITALICS.sub("", cell).split())
     if bracketed := _BRACKETED.fullmatch(name):
         name = bracketed[1]
     if is_blank(name) or _UNNAMED.match(name):
@@ -122,6 +123,8 @@ def higher_taxon(cell: str) -> str:
 def genus_name(cell: str) -> str:
     """As `higher_taxon`, but a family is no genus, and an author goes."""
     name = re.sub(r"^([A-Z][a-z]+) \D+,? \d{4}$", r"\1", higher_taxon(cell))
+    if name.islower() and (_VERNACULAR.fullmatch(name) or _DESCRIPTION.fullmatch(name)):
+        return ""
     return "" if re.fullmatch(r"\w+(idae|inae|aceae)(_gen\w*)?", name) else name
 
 
@@ -134,7 +137,7 @@ def rank_of(word: str) -> str:
 
 def parse_species(cell: str, genus: str, is_prokaryote: bool = False) -> Name:
     """The species in a cell, without subgenus, subspecies, author or voucher."""
-    cell = " ".join(cell.split())
+    cell = " ".join(_ITALICS.sub("", cell).split())
     if is_blank(cell):
         return Name()
     if _UNNAMED.match(cell):
@@ -154,7 +157,7 @@ def parse_species(cell: str, genus: str, is_prokaryote: bool = False) -> Name:
         if _VERNACULAR.fullmatch(first) or any(map(_DESCRIPTION.fullmatch, words)):
             return Name(why=SOURCE)
         return name._replace(is_epithet=True)
-    if _VERNACULAR.fullmatch(first) or "metagenom" in cell:
+    if _VERNACULAR.fullmatch(first) or "metagenom" in cell or " phytoplasma" in cell:
         return Name(why=SOURCE)
     if _NO_EPITHET.match(first) and joiner != "_" and not (rest and first.istitle()):
         return Name(why=_OPEN_NAME)

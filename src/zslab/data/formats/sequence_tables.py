@@ -102,6 +102,9 @@ def read_sequence_table(
     records = records_under(path, header, chain(first, body), places)
     is_unnamed = "species" in columns and set(places) <= {"id", "sequence"}
     for line, record, cells in records:
+        name = record.get("id", "")
+        if name.lower() in ("total", "sum") and record["sequence"] in ("", name):
+            continue  # a spreadsheet's last row
         if is_unnamed:
             others = (cell.strip() for at, cell in enumerate(cells) if at != places["sequence"])
             record["cells"] = readable("\t".join(others), path, f"line {line}")
@@ -110,8 +113,9 @@ def read_sequence_table(
 
 def _is_across(cells: list[str], following: list[Row]) -> bool:
     """DADA2's sequence table has the reads as its header, over a row of counts for each sample."""
+    last = max(at for at, cell in enumerate(cells) if is_read(cell))
     return any(
-        not any(map(is_read, below)) and is_number(below[-1]) and is_read(cells[-1])
+        not any(map(is_read, below)) and any(map(is_number, below[last : last + 1]))
         for _, below in following
     )
 

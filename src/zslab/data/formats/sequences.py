@@ -2,6 +2,7 @@
 
 import math
 import re
+import struct
 import warnings
 from collections.abc import Iterator
 from itertools import groupby
@@ -177,7 +178,13 @@ def _trace(path: Path) -> Iterator[tuple[int, Record]]:
     """The bases that the sequencer called, under the file's name, since samples' names repeat."""
     from Bio import SeqIO
 
+    size = path.stat().st_size
+    limits.check_size(path, size, size)
     try:
+        with path.open("rb") as file:
+            entry_bytes, entries = struct.unpack(">16xHI", file.read(22))
+        if entry_bytes != 28 or entry_bytes * entries > size:  # Biopython would loop for hours
+            raise ValueError("its directory does not fit")
         read = str(SeqIO.read(path, "abi").seq)
     except Exception as error:  # a damaged directory fails in struct, or in a look-up
         raise UserError(

@@ -165,7 +165,8 @@ def _text_rows(path: Path, separator: str, telling_line: str, head: str) -> Iter
             for cells in _unquoted(reader, telling_line.count("\t") + 1) if is_bold else reader:
                 if reader.line_num > start and any(_holds_rows(c, separator, cells) for c in cells):
                     raise csv.Error(f"a quoted cell runs over the rows to line {reader.line_num}")
-                yield start, cells
+                if len(cells) != 1 or not cells[0].startswith("```"):  # pasted from Markdown
+                    yield start, cells
                 start = reader.line_num + 1
         except csv.Error as error:
             raise UserError(f"{path}, line {start}: {error}. Is a quote left open?") from None
