@@ -11,7 +11,7 @@ model:
   _target_: zslab.models.centres.transport.Transport
   whiten: 0.1 # the shrinkage; null does not whiten
   ridge: null # null chooses by leaving out each seen class
-  rounds: 10 # 0 is the inductive form
+  rounds: 20 # 0 is the inductive form
   balance: null # 1 forces classes to be of equal size; 0 leaves them free; null adapts
   temperature: null # of the assignment; null follows the seen classes' spread
   prior_images: null # how many images a predicted centre is worth; null is 25

@@ -277,7 +277,7 @@ class Transport(AttributeEstimator):
     pca: int | None = 1000
     whiten: float | None = 0.1
     ridge: float | None = None
-    rounds: int = 10
+    rounds: int = 20
     balance: float | None = None
     temperature: float | None = None
     prior_images: float | None = None

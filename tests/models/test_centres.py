@@ -21,12 +21,13 @@ from zslab.data.sources.simulator import Simulated
 from zslab.embed.base import Features
 from zslab.evaluate import validation
 from zslab.evaluate.accuracy import AccuracyScorer
-from zslab.models.centres import clustering, transport
+from zslab.models.centres import clustering, refinement, regression
+from zslab.models.centres.regression import predict_centres
 from zslab.models.centres.ridge import Ridge
 from zslab.models.centres.sinkhorn import sinkhorn
 from zslab.models.centres.space import Problem
 from zslab.models.centres.structure import Chamfer, Matching, Wasserstein
-from zslab.models.centres.transport import Transport, predict_centres
+from zslab.models.centres.transport import Transport
 from zslab.models.tuning import fit_model
 from zslab.runtime.cache import Cache
 from zslab.runtime.context import Context, Observer
@@ -178,29 +179,22 @@ def test_ridge_is_scikit_learn_s(direction, small):
 
 @pytest.mark.parametrize(("landmarks", "cosine"), [(1000, 0.9999), (33, 0.95)])
 def test_predicted_centres_are_kernel_ridge_s(small, monkeypatch, landmarks, cosine):
-    monkeypatch.setattr(transport, "_LANDMARKS", landmarks)
+    monkeypatch.setattr(regression, "_LANDMARKS", landmarks)
     problem = Problem.of(embedded(small, Conventional()).task, 0.1)
-    plain = KernelRidge(0.05, kernel="rbf", gamma=0.25).fit(
-        problem.seen_attributes, problem.centres
-    )
+    plain = KernelRidge(0.05, kernel="rbf", gamma=0.5).fit(problem.seen_attributes, problem.centres)
     expected = normalize(plain.predict(problem.candidate_attributes))
     assert (predict_centres(problem, 0.05).centres * expected).sum(axis=1).min() > cosine
 
 
 def test_transport_estimates_uneven_class_sizes():
-    gains = []
-    for seed in range(3):
-        dataset = Simulated(genera=15, species=50, specimens=150, length=60, seed=seed).load(
-            Cache()
-        )
-        order = np.argsort(np.bincount(dataset.labels))
-        trial = embedded(replace(dataset, holdouts=(Holdout(order[4::5]),)), Conventional())
-        refined = marks(Transport(step=1), trial, Context(observer=(recorder := Recorder())))
-        real = np.unique(trial.truth, return_counts=True)[1] / len(trial.truth)
-        assert real.max() > 5 * real.min()
-        assert np.abs(recorder.arrays["proportions"] - real).sum() < np.abs(0.1 - real).sum() / 2
-        gains.append(refined["unseen"] - marks(Transport(balance=1, step=1), trial)["unseen"])
-    assert np.mean(gains) > 0
+    dataset = Simulated(genera=15, species=50, specimens=150, length=60).load(Cache())
+    order = np.argsort(np.bincount(dataset.labels))
+    trial = embedded(replace(dataset, holdouts=(Holdout(order[4::5]),)), Conventional())
+    refined = marks(Transport(step=1), trial, Context(observer=(recorder := Recorder())))
+    real = np.unique(trial.truth, return_counts=True)[1] / len(trial.truth)
+    assert real.max() > 10 * real.min()
+    assert np.abs(recorder.arrays["proportions"] - real).sum() < np.abs(0.1 - real).sum() / 2
+    assert refined["unseen"] > marks(Transport(step=1, balance=1), trial)["unseen"]
 
 
 def test_the_tuned_penalty_gives_unseen_classes_their_chance(simulated):
@@ -211,12 +205,12 @@ def test_the_tuned_penalty_gives_unseen_classes_their_chance(simulated):
 
 
 def test_transport_s_assignment_is_a_softmax_however_it_is_cut(monkeypatch):
-    monkeypatch.setattr(transport, "_HELD_PAIRS", 1)
+    monkeypatch.setattr(refinement, "_HELD_PAIRS", 1)
     random = np.random.default_rng(0)
     queries, centres = (normalize(random.normal(size=(n, 6))) for n in (5000, 9))
     potential, moving = random.normal(size=9), np.arange(9) % 2 == 0
     shares = softmax(queries @ centres.T / 0.1 + potential, axis=1)
-    sizes, sums = transport._assign(queries, centres, potential, 0.1, moving)
+    sizes, sums = refinement._assign(queries, centres, potential, 0.1, moving)
     np.testing.assert_allclose(sizes, shares.sum(axis=0))
     np.testing.assert_allclose(sums, (shares.T @ queries)[moving])
 

@@ -3,7 +3,6 @@
 import warnings
 from dataclasses import replace
 from functools import cache
-from itertools import permutations
 
 import numpy as np
 import pytest
@@ -17,7 +16,6 @@ from zslab.data.sources.simulator import Simulated
 from zslab.embed import standardise
 from zslab.embed.standardise import Standardiser
 from zslab.experiment.config.plan import plan
-from zslab.models.centres import transport
 from zslab.models.centres.sinkhorn import SinkhornWarning, sinkhorn
 from zslab.models.tuning import fit_model
 from zslab.runtime.cache import Cache
@@ -106,15 +104,15 @@ def test_the_papers_recipes_take_features_as_they_are(experiment):
     assert not getattr(embedder, "second", embedder).standardise
 
 
-def uneven_trial(seed, sizes, noise):
+def uneven_trial(seed, sizes, noise, width=96):
     """Ten directions of noise are shared by all classes, so clusters tend to follow them."""
     random, classes = np.random.default_rng(seed), len(sizes) + 40
     labels = np.repeat(np.arange(classes), [*sizes, *[40] * 40])
     traits = random.normal(size=(classes, 8))
-    centres = traits @ random.normal(size=(8, 96)) / 8**0.5 + 0.6 * random.normal(
-        size=(classes, 96)
+    centres = traits @ random.normal(size=(8, width)) / 8**0.5 + 0.6 * random.normal(
+        size=(classes, width)
     )
-    shared = random.normal(size=(len(labels), 10)) @ random.normal(size=(10, 96)) / 10**0.5
+    shared = random.normal(size=(len(labels), 10)) @ random.normal(size=(10, width)) / 10**0.5
     features = centres[labels] + noise * (random.normal(size=shared.shape) + shared)
     described = Classes(np.arange(classes).astype(str), attributes=traits)
     views, holdouts = {"features": np.float32(features)}, (Holdout(np.arange(len(sizes))),)
@@ -151,16 +149,14 @@ def test_a_step_of_0_is_the_inductive_form():
     assert np.array_equal(unmoved, answers("model=transport_inductive", trial))
 
 
-def test_exchanges_find_the_best_order_of_all():
-    random = np.random.default_rng(0)
-    predicted, root = random.normal(size=(5, 12)), random.normal(size=(5, 9))
-    means = (predicted + 0.3 * random.normal(size=(5, 12)))[[1, 0, 3, 4, 2]]
-    best = min(
-        permutations(range(5)),
-        key=lambda order: np.linalg.norm(root.T @ (means[list(order)] - predicted)),
+def test_no_guard_acts_on_many_large_and_even_classes():
+    task = uneven_trial(0, [60] * 50, 3, width=600).task
+    guarded, plain = (
+        fitted(f"model=transport {settings}", task)[0]
+        for settings in ("", "model.balance=0.3 model.step=1")
     )
-    prediction = transport.Prediction(predicted, root @ root.T, ridge=1)
-    assert tuple(transport._rematched(means, prediction)) == best
+    assert guarded.learnt()["step"] == 1
+    np.testing.assert_allclose(guarded.centres, plain.centres, atol=1e-3)
 
 
 def test_sinkhorn_warns_if_and_only_if_it_misses_its_marginals():
