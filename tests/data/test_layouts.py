@@ -98,6 +98,7 @@ LAYOUTS = {
     "commas": ("{id};tax={p},{c},{o},{f},{g},{g}_{e};", "pcofgs", "AB1"),
     "name, then lineage": ("{id}|{g} {e}|{c}|{o}|{f}", "cofgs", "AB1"),
     "a later field": ("{id}|Costa Rica|2019|{g} {e}", "gs", "AB1"),
+    "spaces": ("{id} {c} {o} {f} {g} {e}", "gs", "AB1"),
     "name first": ("{g} {e}|{id}", "gs", "AB1"),
     "name only": ("{g} {e}", "gs", "1"),
     "one word": ("NC_{id}_{g}_{e}_COI", "gs", "NC_AB1_Aedes_vexans_COI"),
@@ -149,6 +150,11 @@ def test_bacteria_keep_their_ranks_beside_eukaryotes_of_any_depth():
 def test_an_ambiguous_header_is_shown(template, message):
     with pytest.raises(UserError, match=message):
         read_library(write("l.fasta", "".join(f">{h}\nACGT\n" for h in filled(template))))
+
+
+def test_a_higher_taxon_between_bars_is_no_lineage():
+    library = read_library(write("l.fa", ">A|Aedes vexans|COI-5P\nAC\n>B|Diptera|COI-5P\nAC"))
+    assert lineages(library)[1] == ("", "", "", "Diptera", "", "", "")
 
 
 def flat_file(kind):

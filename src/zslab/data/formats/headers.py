@@ -63,6 +63,8 @@ class _Field(NamedTuple):
     def of(self, header: str) -> str:
         if self.mark == " ":
             parts = header.split(maxsplit=self.place)
+            if not all(word.istitle() for word in parts[1 : self.place]):
+                return ""  # only higher taxa may come between; a binomial deep in a title is a host
         else:
             parts = header.split(self.mark, self.place if self.mark == "_" else -1)
         text = parts[self.place].strip() if len(parts) > self.place else ""
@@ -140,10 +142,11 @@ def _lineage_span(header: str) -> tuple[int, int]:
             ending = _ENDS[mark].search(header, found.start()) if mark in _ENDS else None
             end = ending.start() if ending else len(header)
             names = header[found.start() : end].split(mark)
-            shows_rank = any(rank_of(name.strip()) in ("family", "order") for name in names)
-            if (is_rooted and (mark == ";" or len(names) > 2)) or shows_rank:
+            shown = sum(rank_of(name.strip()) != "genus" for name in names)
+            if is_rooted and (mark == ";" or len(names) > 2):
                 return found.start(), end
-            if mark in _ENDS and len(names) > 4:
+            # Bars and tabs part many things besides names, so such a list must show more.
+            if shown + (len(names) > 4) > (mark not in _ENDS):
                 return found.start(), end
     return 0, 0
 
@@ -163,7 +166,7 @@ def _name_field(headers: Sequence[str], path: Path, may_be_lone: bool) -> _Field
     sample = _sample(headers)
     fields = [
         _Field(mark, place)
-        for mark, most in (("|", 20), ("\t", 20), (";", 9), (" ", 2), ("_", 6), (",", 9), (":", 3))
+        for mark, most in (("|", 20), ("\t", 20), (";", 9), (" ", 8), ("_", 6), (",", 9), (":", 3))
         if mark == " " or 2 * sum(mark in header for header in sample) >= len(sample)
         for place in range(most + 1)
     ]

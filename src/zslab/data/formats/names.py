@@ -192,7 +192,8 @@ def _with_epithet(first: str, joiner: str, rest: str, cell: str, is_prokaryote: 
     # Paenibacillus larvae is a species.
     is_stage = not (second == "larvae" and first.endswith("bacillus"))
     is_open = (_NO_EPITHET.match(second) and is_stage) or _UNNAMED.match(second)
-    if is_open or _GROUP.fullmatch(third) or re.fullmatch("X+", second):
+    is_higher = second.istitle() and rank_of(second) != "genus"
+    if is_open or is_higher or _GROUP.fullmatch(third) or re.fullmatch("X+", second):
         return Name(first, why=_OPEN_NAME)
     if second in _HYBRID or (third in _HYBRID and len(others) > 1):
         return Name(first, why="a cross of two species")
