@@ -196,7 +196,7 @@ def uneven():
 
     for draw, ratios in ((simulated_draw, (1, 10, 100)), (birds_draw, (1, 10, 60))):
         for ratio in ratios:
-            randoms = (np.random.default_rng([ratio, seed]) for seed in range(100, 200))
+            randoms = (np.random.default_rng([ratio, seed]) for seed in range(200, 300))
             inductive, *refined = np.array([[*accuracies(*draw(r, ratio))] for r in randoms]).T
             for name, gains in zip(("default", "step=1"), refined - inductive, strict=True):
                 row(draw.__name__, f"{ratio}:1", name, gains.mean(), gains.min(), sum(gains < -1))

@@ -123,13 +123,7 @@ def test_validation_drops_a_beta_that_harms_and_else_keeps_the_first(small):
 def test_the_filter_leaves_unrelated_rows_out_of_the_clusters(zslab, small):
     width = small.views["features"].shape[1]
     np.save("junk.npy", np.random.default_rng(0).normal(size=(30, width)))
-    options = [
-        "model=bmvsc",
-        "model.filter=0.9",
-        "embedder.standardise=false",
-        "model.steps=100",
-        "hydra.run.dir=out",
-    ]
+    options = ["model=bmvsc", "model.filter=0.9", "model.steps=100", "hydra.run.dir=out"]
     data = ["dataset=features", f"dataset.path={write_features(small)}", "unrelated=junk.npy"]
     assert "unrelated filtered 100.00" in zslab("run", *data, *options)
 

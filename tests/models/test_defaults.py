@@ -16,6 +16,7 @@ from zslab.data.sources.simulator import Simulated
 from zslab.embed import standardise
 from zslab.embed.standardise import Standardiser
 from zslab.experiment.config.plan import plan
+from zslab.models.centres import space
 from zslab.models.centres.sinkhorn import SinkhornWarning, sinkhorn
 from zslab.models.tuning import fit_model
 from zslab.runtime.cache import Cache
@@ -143,6 +144,12 @@ def test_transport_still_refines_where_that_helps():
     assert accuracy("model=transport", trial) > accuracy("model=transport_inductive", trial) + 5
 
 
+def test_a_few_classes_are_refined_only_on_request():
+    task = uneven_trial(0, [60] * 7, 2.5).task
+    assert fitted("model=transport", task)[0].learnt()["step"] == 0
+    assert fitted("model=transport model.step=1", task)[0].learnt()["step"] == 1
+
+
 def test_a_step_of_0_is_the_inductive_form():
     trial = uneven_trial(0, [20] * 5, 3)
     unmoved = answers("model=transport model.step=0", trial)
@@ -179,3 +186,28 @@ def test_a_job_warns_of_sinkhorn_once():
     with warnings.catch_warnings(record=True, action="default") as shown:
         fitted(f"{overrides} model.structure.iterations=1", Conventional().trial(species()).task)
     assert [warning.category for warning in shown].count(SinkhornWarning) == 1
+
+
+def test_the_filter_does_not_depend_on_origin_unit_or_constant_columns():
+    def left_out(dataset, share):
+        config = configured(f"model=bmvsc model.steps=100 model.filter={share}")
+        task = config.embedder.embed(Conventional().trial(dataset).task, Context())
+        return ~config.model._related(task, Context())
+
+    expected = left_out(species(), 0.6)
+    assert 0.1 < expected.mean() < 0.9
+    assert (left_out(in_other_units(species(), 1e6), 0.6) == expected).mean() > 0.97
+    with pytest.warns(UserWarning, match="leaves out nothing. Lower it"):
+        left_out(species(), 9)
+
+
+def test_damping_levels_the_widest_within_class_directions():
+    random = np.random.default_rng(0)
+    labels = np.arange(2000) % 5
+    noise = random.normal(size=(2000, 24)) * np.r_[8, 4, np.ones(22)]
+    rows = 9 * random.normal(size=(5, 24))[labels] + noise
+    damping = space._damping(rows, labels)
+    spreads = (noise - noise @ damping.T @ damping).std(axis=0)
+    mean_spread = noise.var(axis=0).mean() ** 0.5
+    np.testing.assert_allclose(spreads, np.r_[[mean_spread] * 2, np.ones(22)], rtol=0.06)
+    assert not len(space._damping(rows[:5], labels[:5]))

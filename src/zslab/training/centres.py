@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from zslab.data.dataset import count_rows
 from zslab.data.task import Task, Trial, attributes
 from zslab.models.base import Classifier, Model, Tuning, Validation
-from zslab.models.centres.clustering import Clustering, related
+from zslab.models.centres.clustering import Clustering, from_least_values, related
 from zslab.models.centres.sinkhorn import SinkhornWarning
 from zslab.models.centres.space import NearestCentre, Problem
 from zslab.models.centres.structure import Structure
@@ -215,12 +215,15 @@ class CentreModel(Model):
         return clusters
 
     def _related(self, task: Task, context: Context) -> Mask:
-        """The paper's filter, by the centres of a VCL on the features as they are."""
+        """The paper's filter, by the centres of a VCL on features that are not centred."""
         assert self.filter
+        task = from_least_values(task)
         plain = self.model_copy(update={"structure": None, "whiten": None, "centred": False})
         vcl, problem = plain.fit(task, context.for_tuning()), Problem.of(task, None)
         assert isinstance(vcl, NearestCentre)
         kept = related(problem.space(task.pool), vcl.centres, problem, self.filter)
+        if kept.all() and not context.is_tuning:
+            warnings.warn(f"model.filter={self.filter} leaves out nothing. Lower it.", stacklevel=2)
         if kept.sum() >= len(task.candidates):
             return kept
         if context.is_tuning:

@@ -1,12 +1,14 @@
 """Clustering the queries, and leaving out those that belong to no class."""
 
 import warnings
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from pydantic import PositiveInt
 from threadpoolctl import threadpool_limits
 
+from zslab.data.task import Task, attributes, vectors
 from zslab.models.centres.space import Problem
 from zslab.runtime.arrays import Floats, Indices, Mask, chunks, unit_rows
 from zslab.runtime.context import Context
@@ -56,6 +58,21 @@ class Clustering(Settings):
                 return KMeans(**options).fit_predict(queries)
             graph = {"affinity": "nearest_neighbors", "n_neighbors": min(10, len(queries) - 1)}
             return SpectralClustering(**options, **graph).fit_predict(queries)
+
+
+def from_least_values(task: Task) -> Task:
+    """The task with each feature and attribute measured from its least value in training.
+
+    The filter compares angles, so it needs an origin outside the rows, as the paper's rectified
+    features have. This gives them their own back, however they were shifted.
+    """
+    least = vectors(task.train.views).min(axis=0)
+    side = attributes(task)
+    classes = replace(task.classes, attributes=side - side[task.seen].min(axis=0))
+    views = {"features": vectors(task.train.views) - least}
+    train = replace(task.train, views=views, classes=classes)
+    queries = {"features": vectors(task.pool) - least}
+    return replace(task, train=train, queries=queries, unrelated=None)
 
 
 def related(queries: Floats, predicted: Floats, problem: Problem, share: float) -> Mask:

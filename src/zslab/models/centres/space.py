@@ -12,14 +12,14 @@ from zslab.models.base import Classifier
 from zslab.runtime.arrays import Floats, Indices, Mask, chunks, class_means, unit_rows
 
 _CHUNK_ROWS = 8192
-_POWER_ITERATIONS = 20
+_DAMPED_DIRECTIONS = 16
 
 
 @dataclass(frozen=True)
 class Space:
     whitener: Projection | None = None
     origin: Floats | None = None
-    damping: Floats | None = None  # q: a row x becomes x − (x·q)q
+    damping: Floats | None = None  # (directions, d) Q: a row x becomes x − xQᵀQ
 
     def __call__(self, views: Views) -> Floats:
         """A chunk at a time, so that only the result is as large as the features."""
@@ -38,25 +38,26 @@ class Space:
             return rows
         rows = rows - self.origin
         if self.damping is not None:
-            rows -= np.outer(rows @ self.damping, self.damping)
+            rows -= rows @ self.damping.T @ self.damping
         return unit_rows(rows)
 
 
 def _damping(rows: Floats, labels: Indices) -> Floats:
-    """The q that shrinks the widest within-class direction to the mean within-class spread.
+    """The Q that shrinks the widest within-class directions to the spread of the next widest.
 
-    A network's activations vary most in overall strength. Scaling raw rows to unit length removes
-    that, but once they are standardised it is a direction like any other.
+    A network's activations vary most in ways that no class owns, such as their overall strength.
+    Scaling raw rows to unit length removes that one, but not once they are standardised.
     """
+    from sklearn.utils.extmath import randomized_svd
+
     sample = slice(None, None, -(-len(rows) // _CHUNK_ROWS))
     residuals = rows[sample] - class_means(rows, labels).astype(rows.dtype)[labels[sample]]
-    squares = np.einsum("ij,ij->i", residuals, residuals)
-    axis: Floats = residuals[[squares.argmax()]]
-    for _ in range(_POWER_ITERATIONS):
-        axis = unit_rows(axis @ residuals.T @ residuals)
-    widest = float(np.square(residuals @ axis[0]).sum())
-    kept = min(1.0, float(squares.sum()) / rows.shape[1] / widest) ** 0.5 if widest else 1.0
-    return axis[0] * (1 - kept) ** 0.5
+    count = min(_DAMPED_DIRECTIONS + 1, *residuals.shape)
+    _, spreads, axes = randomized_svd(residuals, count, n_iter=3, random_state=0)
+    # Few rows, or narrow ones, leave the next direction almost no spread: stop at the mean.
+    limit = max(spreads[-1], np.linalg.norm(residuals) / rows.shape[1] ** 0.5)
+    wide = spreads > limit
+    return (axes[wide] * np.sqrt(1 - limit / spreads[wide, None])).astype(rows.dtype)
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Problem:
     def of(cls, task: Task, whiten: float | None, centred: bool = False) -> "Problem":
         """`centred` measures features and attributes from the seen classes' mean.
 
-        Unless they are whitened, it also damps the features' widest within-class direction.
+        Unless they are whitened, it also damps the features' widest within-class directions.
         """
         labels = np.searchsorted(task.seen, task.train.labels)
         space = Space()

@@ -21,6 +21,7 @@ _MOST_PAIRS = 1e7  # rows × classes, past which nothing is tuned, or watched at
 _UNEVENNESS_COST = 10
 _SCARCITY_COST = 300
 _HARMLESS_RISK = 0.15  # 50 even classes of 40 queries
+_FEWEST_CLASSES = 8  # With fewer, one class that goes astray outweighs what the others gain.
 
 
 class Transport(Model):
@@ -62,7 +63,8 @@ class Transport(Model):
     step : float in [0, 1] or None, default=None
         How far centres move from the predicted to the refined. None is 1 for many, large and even
         classes, and shorter the fewer or more uneven their queries are. It is 0 unless that step
-        clearly gains on an inner task, thinned to the sizes estimated for the queries.
+        clearly gains on an inner task, thinned to the sizes estimated for the queries, and it is
+        0 for fewer than 8 unseen classes.
     seen_penalty : float or None, default=None
         Subtracted from the seen classes' scores under `generalized`. None tunes it.
     """
@@ -101,12 +103,14 @@ class Transport(Model):
         is_affordable = len(task.train) * len(task.seen) <= _MOST_PAIRS
         if not (self.rounds and self.step is None and is_affordable):
             return Tuning()
+        if len(task.unseen) < _FEWEST_CLASSES:
+            return Tuning(fit=lambda _: self.model_copy(update={"step": 0.0}).fit(task, context))
         space, refinement = self._prepare(task)
         *_, (_, sizes) = refinement.rounds(self.rounds)
         sizes = sizes[refinement.unseen]
         return Tuning(
             [self.model_copy(update={"step": step}) for step in (0.0, _safe_step(sizes))],
-            margin=lambda score: _least_gain(score, sizes),
+            margin=lambda score: _least_gain(score, sizes, len(task.seen)),
             reshape=lambda trial: _thinned(trial, sizes),
             fit=lambda option: option._classifier(space, refinement, context.observer),
         )
@@ -156,9 +160,13 @@ def _safe_step(sizes: Floats) -> float:
     return 1 / (1 + _risk(sizes))
 
 
-def _least_gain(score: float, sizes: Floats) -> float:
-    """The points to gain on the inner task. A smaller gain is at times a loss on the queries."""
-    return 2 + (0.08 + 0.15 * _risk(sizes)) * (100 - score)
+def _least_gain(score: float, sizes: Floats, seen: int) -> float:
+    """The points to gain on the inner task. A smaller gain is at times a loss on the queries.
+
+    With few seen classes for each unseen one, the inner task is much easier than the real one.
+    """
+    share_of_errors = 0.04 + 0.15 * _risk(sizes) + 0.08 * len(sizes) / seen
+    return 2 + share_of_errors * (100 - score)
 
 
 def _thinned(trial: Trial, sizes: Floats) -> Trial:
