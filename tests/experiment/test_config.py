@@ -17,8 +17,9 @@ OPTIONS = [
 def test_every_config_composes(option):
     group, name = option.split("=")
     needs_path = option in ("dataset=barcodes", "dataset=features", "dataset=images")
-    jobs = plan([option, *[f"dataset.path={write('file', 'x')}"] * needs_path]).jobs
-    assert (len(jobs) > 1) == (group == "sweep")
+    planned = plan([option, *[f"dataset.path={write('file', 'x')}"] * needs_path])
+    jobs = planned.jobs
+    assert (len(jobs) > 1 or planned.search is not None) == (group == "sweep")
     assert jobs[0].choices.get(group, name) == name
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from zslab.data.sources.described import DescribedSource
 from zslab.data.task import Task
 from zslab.embed.side import with_attributes, withheld_views
 from zslab.experiment.config.overrides import keys_set_by
@@ -34,8 +35,9 @@ def check_plan(plan: Plan, workspace: Workspace) -> None:
         if error := workspace.data_error(job):
             errors.append(error)
             continue
-        for stage in {job.stage, "test"}:
-            check_job(job, stage, workspace)
+        for each in (job, *(plan.search.ends(job) if plan.search else ())):
+            for stage in {job.stage, "test"}:
+                check_job(each, stage, workspace)
         remarks |= dict.fromkeys(f"{data_name(job)}: {r}" for r in workspace.dataset(job).remarks)
     if len(errors) == len(plan.jobs):
         raise errors[0]
@@ -128,7 +130,10 @@ def _unused(job: Job, task: Task) -> dict[str, str]:
         unused |= {f"embedder.{name}": why for name, why in config.embedder.unused(task).items()}
     else:
         unused["embedder"] = f"{job.method} uses no embedder"
+    if isinstance(source := config.dataset, DescribedSource):
+        unused |= {f"dataset.{k}": why for k, why in source.unused(bool(len(task.genera))).items()}
     if config.side:
+        unused["dataset.attributes"] = "side= describes the classes"
         unused |= {f"side.{name}": why for name, why in config.side.unused(task).items()}
     if not config.transductive:
         unused["unrelated"] = f"{job.method} does not learn from the queries"

@@ -77,7 +77,7 @@ def config_text(job: Job) -> str:
 
 def finish(result: Result, details: Mapping[str, Any]) -> None:
     folder = Folder(result.job.folder)
-    folder.write_json(DETAILS, details)
+    folder.write_json(DETAILS, {**details, "label": result.job.label})
     write_metrics(folder, result.metrics, result.job.config.dataset.simulated)
 
 
@@ -94,7 +94,7 @@ def finished_result(job: Job, series: str) -> Result | None:
     """The result in the job's folder, if an earlier attempt at its command left it whole."""
     folder = Folder(job.folder)
     metrics, details = read_json(folder, METRICS), read_json(folder, DETAILS)
-    is_its_own = (details.get("series"), details.get("job")) == (series, str(job.number))
+    is_its_own = (details.get("series"), details.get("label")) == (series, job.label)
     if not (metrics and is_its_own and folder.is_whole()):
         return None
     return Result(job, {name: value for name, value in metrics.items() if name != "simulated"})

@@ -5,7 +5,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +43,8 @@ class Series:
             data = (workspace.data_hash(job), job.config.cache.dir is None)  # Timings differ.
             jobs.append((job.number, job.method, job.varied, settings, data))
         code = [code_digest(module) for module in _COMPUTING_MODULES]
-        key = digest(code, plan.is_sweep, jobs, destination)
+        search = plan.search and (plan.search.settings, repr(plan.search.intervals))
+        key = digest(code, plan.is_sweep, jobs, search, destination)
         return cls(OUTPUTS.absolute() / ".commands" / f"{key}.json")
 
     def finished_folder(self, since: int) -> Path | None:
@@ -123,6 +124,9 @@ def _check_files(plan: Plan) -> None:
     if plan.is_sweep:
         plots = (plot.name for plot in plan.folder.glob("sweep*.png") if _is_plot(plot))
         Folder(plan.folder).check([WINNERS, RANKING, results.METRICS, *plots])
+        if plan.search:  # Any of these numbers may be given to a trial.
+            numbers = range(len(jobs) * plan.search.settings.trials)
+            jobs = [replace(jobs[0], number=n, folder=plan.folder / str(n)) for n in numbers]
         jobs = [*jobs, *map(plan.as_winner, jobs)]
     for job in jobs:
         if job.folder.exists():

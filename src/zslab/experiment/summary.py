@@ -73,7 +73,8 @@ def describe_sweep(outcomes: Sequence[Outcome], style: str = "simple") -> str:
                 outcome.tested
             )
         if edges := board.edges():
-            blocks.append(f"The winner is on the edge of the grid: {', '.join(edges)} tried.")
+            space, verb = ("search", "allowed") if board.winner.job.intervals else ("grid", "tried")
+            blocks.append(f"The winner is on the edge of the {space}: {', '.join(edges)} {verb}.")
     for name, splits in over_splits.items():
         if len(splits) > 1:
             tested = [result for split in splits for result in split]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from zslab.experiment import results
@@ -22,8 +23,8 @@ from zslab.runtime.locations import SERIES, SUBMITIT
 def run_sweep(plan: Plan, workspace: Workspace, tracker: Tracker) -> tuple[list[Result], list[str]]:
     """Returns every job's result, and the labels of the winning jobs on validation."""
     tracker.start(PARENT, sweep_name(plan.jobs), sweep_tags(plan))
-    _keep_only(plan, [*plan.jobs, *map(plan.as_winner, plan.jobs)])
-    validated = run_jobs(plan, plan.jobs, workspace, tracker)
+    validated = _validate(plan, workspace, tracker)
+    plan = replace(plan, jobs=[result.job for result in validated])  # A search's are now known.
 
     boards = leaderboards(validated)
     winners = [result.job for board in boards for result in board.winner.results]
@@ -50,6 +51,28 @@ def run_sweep(plan: Plan, workspace: Workspace, tracker: Tracker) -> tuple[list[
 
     tracker.settle(bring_store_up_to_date)
     return done, best
+
+
+def _validate(plan: Plan, workspace: Workspace, tracker: Tracker) -> list[Result]:
+    """The results on validation of a grid's jobs, or of a search's trials."""
+    if plan.search is None:
+        _keep_only(plan, [*plan.jobs, *map(plan.as_winner, plan.jobs)])
+        return run_jobs(plan, plan.jobs, workspace, tracker)
+    from zslab.experiment.search import run_search  # Optuna is slow to import.
+
+    folder = Folder(plan.folder)
+    folder.clear(keep=[SERIES, *(name for name in folder.names() if _is_not_summary(plan, name))])
+
+    def run_round(jobs: Sequence[Job]) -> list[Result]:
+        for job in jobs:
+            folder.subfolder(job.folder.relative_to(plan.folder).as_posix())
+        return run_jobs(plan, jobs, workspace, tracker)
+
+    return run_search(plan.search, plan.jobs, workspace, run_round)
+
+
+def _is_not_summary(plan: Plan, name: str) -> bool:
+    return "/" in name or (plan.folder / name).is_dir()
 
 
 def run_jobs(

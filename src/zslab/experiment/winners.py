@@ -9,6 +9,8 @@ from zslab.evaluate.accuracy import headline
 from zslab.experiment.config.plan import Job
 from zslab.experiment.results import Result
 
+_NEAR_AN_END = 0.05  # as a share of an interval
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -56,7 +58,18 @@ class Leaderboard:
         }
 
     def edges(self) -> list[str]:
-        """Where the winner has the lowest or highest value tried, so a better may lie beyond."""
+        """Where the winner has the lowest or highest value tried, so a better may lie beyond.
+
+        In a search, it is where the winner lies near an end of an interval.
+        """
+        if intervals := self.winner.job.intervals:
+            varied = self.winner.varied
+            return [
+                f"{key}={varied[key]} is near the {end}"
+                for key, interval in intervals.items()
+                for end, position in (("lowest", 0), ("highest", 1))
+                if abs(interval.position(varied[key]) - position) < _NEAR_AN_END
+            ]
         return [
             f"{key}={self.winner.varied[key]} is the {end}"
             for key, texts in self.tried().items()
@@ -66,16 +79,23 @@ class Leaderboard:
         ]
 
 
-def leaderboards(results: Sequence[Result]) -> list[Leaderboard]:
-    """Only jobs of one method that answer the same queries compete.
+def contest(job: Job) -> str:
+    """What is equal for the jobs that compete: those of one method that answer the same queries.
 
-    Splits never do, since one's validation rows are another's test rows.
+    Splits never compete, since one's validation rows are another's test rows.
     """
+    config = job.config
+    return repr(
+        (config.dataset, config.protocol, config.side is None, config.unrelated, job.method)
+    )
+
+
+def leaderboards(results: Sequence[Result]) -> list[Leaderboard]:
+    """One for each `contest` in which some setting did not fail."""
     groups: dict[object, dict[object, list[Result]]] = {}
     for result in sorted(results, key=lambda result: result.job.number):
         job, config = result.job, result.job.config
-        trial = (config.dataset, config.protocol, config.side is None, config.unrelated)
-        settings = groups.setdefault(repr((trial, job.method)), {})
+        settings = groups.setdefault(contest(job), {})
         others = tuple(item for item in job.varied.items() if item[0] != "seed")
         seeds = settings.setdefault(others, [])
         if all(other.job.config.seed != config.seed for other in seeds):  # a repeat is no replicate

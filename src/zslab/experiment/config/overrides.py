@@ -11,6 +11,7 @@ _OPTIONAL_GROUPS = ("side", "experiment", "sweep", "callbacks", "debug")
 _TEXT_KEYS = ("path", "dir", "name", "experiment")  # Hydra would read 2024_06 as a number.
 _ADDRESS_KEYS = ("uri", "url")  # A comma in one of these is never a sweep.
 _FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")  # Nor is one in these.
+_MULTIPLES = re.compile(r"(?:tag\((\w+,)\s*)?interval\(([\d.]+)d,\s*([\d.]+)d\)(?(1)\))")
 _CHOICE = re.compile(r"""(?:^\s*'[^']*'|^\s*"[^"]*"|\([^()]*\)|\[[^\]]*\]|\{[^}]*\}|[^,])+""")
 
 
@@ -30,6 +31,8 @@ def normalised(line: str, hydra: Hydra) -> str:
 
 def _in_grammar(key: str, value: str) -> str:
     """The value as one item, or as a sweep over its choices, with each quoted if it needs to be."""
+    if found := _MULTIPLES.fullmatch(value):  # Hydra's intervals take plain numbers only.
+        return f"tag({found[1] or ''}d,interval({found[2]},{found[3]}))"
     name, choices = key.rpartition(".")[2], _choices(value)
     if len(choices) > 1 and key in _FOLDER_KEYS:
         return quoted(value)

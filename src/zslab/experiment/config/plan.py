@@ -1,8 +1,9 @@
 """From overrides to checked jobs. This plays the part of Hydra's basic sweeper."""
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import shlex
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -20,6 +21,7 @@ from zslab.experiment.config.hydra_api import (
     run_mode,
     typed_overrides,
 )
+from zslab.experiment.config.intervals import Interval, split_intervals, with_values
 from zslab.experiment.config.overrides import (
     as_shown,
     bare,
@@ -28,14 +30,16 @@ from zslab.experiment.config.overrides import (
     sets_a_scalar,
     without_nulls,
 )
-from zslab.experiment.config.schema import JobConfig, job_config
+from zslab.experiment.config.schema import JobConfig, SearchConfig, job_config
+from zslab.runtime.digest import digest
 from zslab.runtime.errors import UserError
-from zslab.runtime.secrets import conceal
+from zslab.runtime.secrets import conceal, redact
 
 _GROUPS = ("dataset", "protocol", "embedder", "side", "model", "experiment", "debug")
+_OF_COMMANDS = ("hydra", "search")  # These keys are no part of a job's config.
 # The parts of Hydra's own config that zslab does not act on: their usual value, and the reason.
 _FIXED: dict[str, tuple[object, str]] = {
-    "runtime.choices.hydra/sweeper": ("basic", "zslab sweeps and picks the winners itself"),
+    "runtime.choices.hydra/sweeper": ("basic", "zslab sweeps itself; sweep=search uses Optuna"),
     "sweeper.max_batch_size": (None, "limit the launcher instead, as with hydra.launcher.n_jobs"),
     "job.chdir": (None, "jobs run in the current folder; hydra.run.dir names where results go"),
     "job.env_set": ({}, "set the variables in your shell, from which workers inherit them"),
@@ -71,11 +75,16 @@ class Job:
     varied: dict[str, str]  # the overrides that the sweep varies
     folder: Path
     stage: str  # "val" or "test"
+    intervals: dict[str, Interval] = field(default_factory=dict)  # that a search drew it from
 
     @property
     def label(self) -> str:
-        """What tells the job's run from the others of its command."""
-        return f"{self.stage} {self.number}"
+        """What tells the job's run from the others of its command.
+
+        Once a failed trial has been retried, a search may give a number to other settings.
+        """
+        drawn = f" {digest(self.varied)}" if self.intervals else ""
+        return f"{self.stage} {self.number}{drawn}"
 
     @property
     def method(self) -> str:
@@ -89,12 +98,42 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Search:
+    """What a command's intervals ask for. Its trials become jobs as they are proposed."""
+
+    settings: SearchConfig
+    intervals: dict[str, Interval]
+    _make: "JobMaker"
+
+    def job(self, template: Job, number: int, values: dict[str, str]) -> Job:
+        """The template, with these values for searched keys."""
+        with explained():
+            lines = with_values(template.overrides, values)
+            return self._make(number, lines, template.varied | values)
+
+    def ends(self, template: Job) -> list[Job]:
+        """The template with every interval at its low end, and then at its high end."""
+        return [
+            self.job(template, template.number, {k: i.at(end) for k, i in self.intervals.items()})
+            for end in (0, 1)
+        ]
+
+    def sharing_a_fit(self, template: Job) -> set[str]:
+        """The varied keys in which the trials of one batch may differ."""
+        return {f"model.{name}" for name in template.config.model.grid_settings} & {
+            *template.varied
+        }
+
+
+@dataclass(frozen=True)
 class Plan:
-    jobs: list[Job]
+    jobs: list[Job]  # In a search they are templates, at the middle of each interval.
     folder: Path
     is_sweep: bool
     config: DictConfig  # of the command as a whole
     hydra: Hydra
+    command: str  # the shell's line that asks for it
+    search: Search | None = None
 
     def as_winner(self, job: Job) -> Job:
         """The job as it is refitted and tested, if it wins."""
@@ -122,9 +161,11 @@ def plan(
             config.tracking.uri = conceal(str(uri))
         is_sweep = multirun or run_mode(config) == "MULTIRUN"
         _refuse_ignored_hydra_settings(config, is_sweep)
-        grid = _grid(config, hydra, is_sweep)
+        grid, intervals = _grid(config, hydra, is_sweep)
         folder = _normal(config.hydra.sweep.dir if is_sweep else config.hydra.run.dir)
-        jobs = list(islice(_jobs(grid, config, hydra, folder, is_sweep), most))
+        make = JobMaker(config, hydra, folder, is_sweep)
+        jobs = list(islice(_jobs(grid, intervals, make), most))
+        search = _search(config, intervals, jobs, make)
     if len({job.folder for job in jobs}) < len(jobs):
         raise UserError("hydra.sweep.subdir gives two jobs one folder. Put ${hydra.job.num} in it.")
     if is_sweep and not all(folder in job.folder.parents for job in jobs):
@@ -135,7 +176,9 @@ def plan(
         raise UserError(
             "A sweep is logged to one place: give one tracking.uri and one tracking.experiment."
         )
-    return Plan(jobs, folder, is_sweep, config, hydra)
+    words = ["-m"] * multirun + (["--config-dir", str(config_dir)] if config_dir else [])
+    command = shlex.join(["zslab", "run", *words, *map(redact, arguments)])
+    return Plan(jobs, folder, is_sweep, config, hydra, command, search)
 
 
 def _refuse_other_sweepers(lines: Sequence[str]) -> None:
@@ -171,8 +214,10 @@ def _refuse_ignored_hydra_settings(config: DictConfig, is_sweep: bool) -> None:
         raise UserError("hydra.sweep.subdir applies only to a sweep. Add -m, or leave it out.")
 
 
-def _grid(config: DictConfig, hydra: Hydra, is_sweep: bool) -> list[list[str]]:
-    """Each job's overrides. The command line's win over those of a ready sweep."""
+def _grid(
+    config: DictConfig, hydra: Hydra, is_sweep: bool
+) -> tuple[list[list[str]], dict[str, Interval]]:
+    """Each job's overrides, and any intervals. The command line's win over a ready sweep's."""
     typed = typed_overrides(config, "task")
     taken = {key for line in typed for key in keys_set_by(line) if key != parse(line).key_or_group}
     params = config.hydra.sweeper.params or {}
@@ -186,28 +231,32 @@ def _grid(config: DictConfig, hydra: Hydra, is_sweep: bool) -> list[list[str]]:
         raise UserError(f"{swept[0]} is a sweep: use `zslab run -m`.{hint}")
     if any(line.startswith("sweep=") for line in swept):
         raise UserError("Give one sweep= at a time.")
+    lines, intervals = split_intervals(lines)
     if not (grid := hydra.grid(lines)):
         raise UserError("A swept range is empty, so there are no jobs.")
-    return grid
+    return grid, intervals
 
 
-def _jobs(
-    grid: list[list[str]], command: DictConfig, hydra: Hydra, folder: Path, is_sweep: bool
-) -> Iterator[Job]:
+class JobMaker:
     """Composing takes a tenth of a second, so jobs that differ only in values share one."""
-    compose = cache(lambda structure: hydra.compose_job(command, without_nulls(structure)))
-    columns = [len(set(column)) > 1 for column in zip(*grid, strict=True)]
-    for number, lines in enumerate(grid):
+
+    def __init__(self, command: DictConfig, hydra: Hydra, folder: Path, is_sweep: bool) -> None:
+        self._compose = cache(lambda lines: hydra.compose_job(command, without_nulls(lines)))
+        self._folder, self._is_sweep = folder, is_sweep
+
+    def __call__(self, number: int, lines: list[str], varied: dict[str, str]) -> Job:
         # Values are set last, so one that a later dict or deletion undoes must be composed.
         last = max((i for i, line in enumerate(lines) if _undoes_values(line)), default=-1)
         scalars = [line for line in lines[last + 1 :] if sets_a_scalar(line)]
-        composed = compose(tuple(line for line in lines if line not in scalars))
+        composed = self._compose(tuple(line for line in lines if line not in scalars))
         for override in map(parse, scalars):
             OmegaConf.update(composed, override.key_or_group, override.value(), force_add=True)
         number_job(composed, number, [bare(line) for line in lines])
-        own_folder = _normal(folder / str(composed.hydra.sweep.subdir)) if is_sweep else folder
-        composed.hydra.runtime.output_dir = str(own_folder)
-        resolved = {str(key): _plain(composed[key]) for key in composed if key != "hydra"}
+        folder = self._folder
+        if self._is_sweep:
+            folder = _normal(folder / str(composed.hydra.sweep.subdir))
+        composed.hydra.runtime.output_dir = str(folder)
+        resolved = {str(key): _plain(composed[key]) for key in composed if key not in _OF_COMMANDS}
         if isinstance(tracking := resolved.get("tracking"), dict) and tracking.get("uri"):
             tracking["uri"] = conceal(str(tracking["uri"]))
         chosen = dict(composed.hydra.runtime.choices)
@@ -215,17 +264,54 @@ def _jobs(
             if f"{group}=null" in lines:  # An experiment may have chosen one.
                 resolved.pop(group, None)
                 chosen.pop(group, None)
-        varied = [line for line, varies in zip(lines, columns, strict=True) if varies]
-        yield Job(
+        return Job(
             number,
             job_config(resolved),
             resolved,
             {group: chosen[group] for group in _GROUPS if chosen.get(group)},
             lines,
-            dict(map(as_shown, varied)),
-            own_folder,
-            "val" if is_sweep else "test",
+            varied,
+            folder,
+            "val" if self._is_sweep else "test",
         )
+
+
+def _jobs(grid: list[list[str]], searched: Collection[str], make: JobMaker) -> Iterator[Job]:
+    columns = [len(set(column)) > 1 for column in zip(*grid, strict=True)]
+    for number, lines in enumerate(grid):
+        varied = [
+            line
+            for line, varies in zip(lines, columns, strict=True)
+            if varies or parse(line).key_or_group in searched
+        ]
+        yield make(number, lines, dict(map(as_shown, varied)))
+
+
+def _search(
+    config: DictConfig, intervals: dict[str, Interval], jobs: Sequence[Job], make: JobMaker
+) -> Search | None:
+    """The command's search, if it has one. Settings that it would ignore are refused."""
+    given = {key for line in jobs[0].overrides for key in keys_set_by(line)}
+    if swept := [key for key in jobs[0].varied if key.partition(".")[0] == "search"]:
+        raise UserError(f"{swept[0]} cannot be swept. Give it one value.")
+    if not isinstance(values := _plain(config.get("search", {})), dict):
+        raise UserError("search takes settings, as in search.trials=60. Or use sweep=search.")
+    settings = SearchConfig.checked(values, "search")
+    given = {key for key in given if key.startswith("search.")}
+    given |= {f"search.{name}" for name, _ in set(settings) - set(SearchConfig())}
+    if not intervals:
+        if given:
+            raise UserError(
+                f"{min(given)} would have no effect: nothing is searched. Add sweep=search, or "
+                "an interval such as 'model.s=tag(log,interval(0.1,10))'."
+            )
+        return None
+    search = Search(settings, intervals, make)
+    if "search.batch" in given and not any(map(search.sharing_a_fit, jobs)):
+        raise UserError("search.batch would have no effect: no trials share a fit. Leave it out.")
+    if search.job(jobs[0], len(jobs), {}).folder == jobs[0].folder:
+        raise UserError("In a search, hydra.sweep.subdir needs ${hydra.job.num} in it.")
+    return search
 
 
 def _undoes_values(line: str) -> bool:

@@ -70,6 +70,13 @@ class CacheConfig(Settings):
         return Cache(self.dir and self.dir.expanduser().absolute(), int(self.max_gb * 1e9))
 
 
+class SearchConfig(Settings):
+    trials: PositiveInt = 96
+    seed: int = Field(0, ge=0, lt=2**32)
+    parallel: PositiveInt = 2  # fits that are asked for at a time
+    batch: PositiveInt = 6  # trials that share a fit, where the model can
+
+
 class JobConfig(Settings, coerce_numbers_to_str=True):
     dataset: Source
     protocol: Protocol
@@ -122,7 +129,7 @@ _SECTIONS: dict[str, type[Settings]] = {
 
 def job_config(config: Mapping[str, Any]) -> JobConfig:
     if unknown := [key for key in config if key not in JobConfig.model_fields]:
-        allowed = ", ".join([*JobConfig.model_fields, "experiment", "sweep", "debug"])
+        allowed = ", ".join([*JobConfig.model_fields, "experiment", "sweep", "search", "debug"])
         raise UserError(f"{unknown[0]} is not a setting. Allowed: {allowed}.")
     nodes = {
         k: _components(v, k) if k in ("trainer", "callbacks") else v for k, v in config.items()

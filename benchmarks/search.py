@@ -1,0 +1,40 @@
+"""`sweep=search` beside `sweep=wide_grid`, on validation."""
+
+import json
+from pathlib import Path
+
+from benchmarks.common import DATA, INSECTS, SEEDS, row, zslab
+from benchmarks.vsc import files
+
+CANADA = DATA / "barcodes/canada.tsv.gz"
+
+
+def against_wide_grid(*data):
+    """Each sweep is a whole process with an empty cache. The search is run with three seeds."""
+    row("sweep", "validation", "test", "CPU seconds")
+    sweeps = [["sweep=wide_grid"], *(["sweep=search", f"search.seed={seed}"] for seed in SEEDS)]
+    for sweep in sweeps:
+        folder = Path(f"{Path(data[1]).name} {' '.join(sweep)}")
+        folder.mkdir()
+        seconds, _ = zslab("run", *sweep, *data, "hydra.sweep.dir=out", cwd=folder, clock="%U %S")
+        metrics = json.loads((folder / "out/metrics.json").read_text())
+        measure = "harmonic" if "val/harmonic" in metrics else "unseen"
+        row(" ".join(sweep), metrics[f"val/{measure}"], metrics[f"test/{measure}"], seconds)
+
+
+def insects():
+    """H on the insects library"""
+    against_wide_grid("dataset=barcodes", f"dataset.path={INSECTS}")
+
+
+def canada():
+    """H on the canada library"""
+    against_wide_grid("dataset=barcodes", f"dataset.path={CANADA}")
+
+
+def cub():
+    """accuracy on CUB's proposed split, from `vgg` features"""
+    against_wide_grid("dataset=features", *(f"dataset.{k}={v}" for k, v in files("vgg").items()))
+
+
+PARTS = (insects, canada, cub)
