@@ -150,6 +150,16 @@ def test_a_few_classes_are_refined_only_on_request():
     assert fitted("model=transport model.step=1", task)[0].learnt()["step"] == 1
 
 
+def test_transport_predicts_from_a_few_signed_attributes():
+    random, labels = np.random.default_rng(0), np.arange(24).repeat(12)
+    traits = random.normal(size=(24, 6))
+    features = (traits @ random.normal(size=(6, 16)))[labels] + random.normal(0, 0.3, (288, 16))
+    classes = Classes(np.arange(24).astype(str), attributes=traits)
+    dataset = Dataset(np.arange(288), labels, classes, {"features": np.float32(features)})
+    trials = (Conventional(seed=seed).trial(dataset) for seed in range(4))
+    assert np.mean([accuracy("model=transport", trial) for trial in trials]) > 90
+
+
 def test_a_step_of_0_is_the_inductive_form():
     trial = uneven_trial(0, [20] * 5, 3)
     unmoved = answers("model=transport model.step=0", trial)

@@ -1,14 +1,16 @@
 """Unseen centres in closed form: a Gaussian process over attributes, given the seen classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from zslab.data.task import Task, attributes
 from zslab.models.centres.space import Problem
 from zslab.runtime.arrays import Floats, unit_rows
 
 _RIDGES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 _LANDMARKS = 1000
+_CLEARLY_BETTER = 0.9  # a ratio of left-out errors; nearer to 1, it does not foretell accuracy
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,22 @@ class Prediction:
     centres: Floats  # (unseen, d)
     precision: Floats  # (unseen, unseen), scaled to a mean diagonal of 1
     ridge: float
+    error: float  # the mean of 1 − cos, for each seen class when it is left out
+
+
+def best_prediction(task: Task, centred: Problem, ridge: float | None) -> Prediction:
+    """With attributes measured from their least values, unless their mean is clearly better.
+
+    Either removes the attributes' origin. The first suits many attributes that are present or
+    absent, and the second a few signed ones.
+    """
+    side = attributes(task)
+    side = unit_rows(side - side[task.seen].min(axis=0)).astype(np.float32)
+    positive = replace(
+        centred, seen_attributes=side[task.seen], candidate_attributes=side[task.candidates]
+    )
+    usual, other = (predict_centres(problem, ridge) for problem in (positive, centred))
+    return other if other.error < _CLEARLY_BETTER * usual.error else usual
 
 
 def predict_centres(problem: Problem, ridge: float | None) -> Prediction:
@@ -27,18 +45,19 @@ def predict_centres(problem: Problem, ridge: float | None) -> Prediction:
     values, axes = _spectrum(seen)
     rotated = axes.T @ problem.centres
 
-    def left_out_cosine(ridge: float) -> float:
+    def left_out_error(ridge: float) -> float:
         smoothed = axes * (values / (values + ridge))
         leverage = (smoothed * axes).sum(axis=1, keepdims=True)
         residuals = (problem.centres - smoothed @ rotated) / (1 - leverage)
-        return float((unit_rows(problem.centres - residuals) * problem.centres).sum())
+        return 1 - float((unit_rows(problem.centres - residuals) * problem.centres).sum(1).mean())
 
-    ridge = ridge or max(_RIDGES, key=left_out_cosine)
+    error, ridge = min((left_out_error(r), r) for r in ([ridge] if ridge else _RIDGES))
     cross = _kernel(unseen, seen) @ axes
     weights = cross / (values + ridge)
     covariance = _kernel(unseen, unseen) - weights @ cross.T + ridge * np.eye(len(unseen))
     precision = np.linalg.inv(covariance)
-    return Prediction(unit_rows(weights @ rotated), precision / precision.diagonal().mean(), ridge)
+    precision /= precision.diagonal().mean()
+    return Prediction(unit_rows(weights @ rotated), precision, ridge, error)
 
 
 def _kernel(first: Floats, second: Floats) -> Floats:

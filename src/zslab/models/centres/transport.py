@@ -11,7 +11,7 @@ from zslab.data.dataset import take
 from zslab.data.task import Task, Trial, attributes
 from zslab.models.base import Classifier, Model, Tuning
 from zslab.models.centres.refinement import Refinement, unevenness
-from zslab.models.centres.regression import predict_centres
+from zslab.models.centres.regression import best_prediction
 from zslab.models.centres.space import NearestCentre, Problem, Space
 from zslab.runtime.arrays import Floats, unit_rows
 from zslab.runtime.context import Context, Observer
@@ -117,13 +117,7 @@ class Transport(Model):
 
     def _prepare(self, task: Task) -> tuple[Space, Refinement]:
         problem = Problem.of(task, self.whiten, centred=True)
-        # Like the mean, the least value removes the origin, and the kernel then predicts better.
-        side = attributes(task)
-        side = unit_rows(side - side[task.seen].min(axis=0)).astype(np.float32)
-        problem = replace(
-            problem, seen_attributes=side[task.seen], candidate_attributes=side[task.candidates]
-        )
-        prediction = predict_centres(problem, self.ridge)
+        prediction = best_prediction(task, problem, self.ridge)
         settings = (self.temperature, self.prior_images, self.balance)
         return problem.space, Refinement.of(task, problem, prediction, *settings)
 
