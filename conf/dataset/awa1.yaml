@@ -11,3 +11,5 @@ dataset:
   path: null # an xlsa17 folder; null is the user's cache folder
   images: null # the dataset's own image folder, for figures
   url: https://datasets.d2.mpi-inf.mpg.de/xian
+  attributes: null # a file of each class's attributes or sentences, or `names`
+  text_encoder: null # of sentences or names; null is sentence-transformers/all-MiniLM-L6-v2

@@ -11,3 +11,5 @@ dataset:
   features: null # an .npz or .npy with a second view of the specimens
   unseen_classes: null # a file with a species on each line; null draws them
   validation_classes: null # likewise, among the seen species
+  attributes: null # a file of each class's attributes or sentences, or `names`
+  text_encoder: null # of sentences or names; null is sentence-transformers/all-MiniLM-L6-v2

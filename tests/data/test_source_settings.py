@@ -62,13 +62,13 @@ def test_a_taxonomy_names_a_table_or_a_fasta_file(library):
         (Xlsa17, CUB | {"images": "empty.txt"}, "must be a folder"),
         (Insect, INSECT | {"path": "empty.txt"}, "must be a folder"),
         (FeatureFile, {"path": "features.npz", "unseen_classes": "empty.txt"}, "lists no class"),
-        (Images, {"path": "photos", "attributes": "notes.csv"}, "no attributes and no genus"),
+        (Images, {"path": "photos", "attributes": "notes.csv"}, "has no attributes"),
     ],
 )
 def test_a_setting_that_could_do_nothing_is_refused(small, source, settings, message):
     write_features(small)
     write("empty.txt", "# nothing yet")
     write("photos/wren/1.png", "")
-    write("notes.csv", "class,description\nwren,small and brown")
+    write("notes.csv", "class,notes\nwren,small and brown")
     with pytest.raises(UserError, match=message):
         load(source, **settings)

@@ -34,6 +34,7 @@ class Classes:
     genus: Indices | None = None  # (classes,) index into `genera`
     genera: Array | None = None  # (genera,) names; two families may each have one of the same name
     attributes: Floats | None = None  # (classes, dimensions)
+    sentences: Array | None = None  # (classes,) one to a line; a job encodes them as attributes
 
     def __len__(self) -> int:
         return len(self.names)

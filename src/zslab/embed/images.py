@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import lru_cache
-from importlib.util import find_spec
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,14 @@ from pydantic import PositiveInt
 from zslab.data.dataset import Dataset
 from zslab.data.task import Task
 from zslab.embed.base import Encoder, ViewEmbedder
+from zslab.embed.checkpoints import (
+    files_of,
+    first_line,
+    located,
+    quiet_transformers,
+    read_network,
+    require_transformers,
+)
 from zslab.runtime.arrays import Array, Floats, chunks
 from zslab.runtime.cache import Cache
 from zslab.runtime.context import Context
@@ -27,7 +34,7 @@ _REMEDY = "Set `backbone` to an image model, such as microsoft/resnet-50 or face
 
 
 class Backbone(ViewEmbedder):
-    """Embeds each image with a pretrained network from Hugging Face's `transformers`.
+    """Embeds each image with a pretrained network from Hugging Face: `embedder=image`.
 
     The vector is the network's pooled output. A checkpoint that lacks only its pooler, as ViT
     classifiers do, gives its class token, or the mean over positions if it has none. A CLIP-style
@@ -55,7 +62,7 @@ class Backbone(ViewEmbedder):
     batch_size: PositiveInt = 8
 
     def depends_on(self) -> list[Path]:
-        return _files_of(self.backbone)
+        return files_of(self.backbone)
 
     def check(self, task: Task) -> None:
         if self.parts(task)[0] is self:
@@ -66,8 +73,7 @@ class Backbone(ViewEmbedder):
 
     def image_encoder(self, context: Context) -> "ImageEncoder":
         """The network is pretrained, so it needs no training rows."""
-        folder = Path(self.backbone).expanduser()
-        name = str(folder.absolute()) if folder.is_dir() else self.backbone
+        name = located(self.backbone)
         return ImageEncoder(name, self.revision, self.batch_size, context.device, context.cache)
 
 
@@ -84,12 +90,12 @@ class ImageEncoder(Encoder):
 
     def __call__(self, paths: Array) -> Floats:
         _check_present(paths)
-        files = _files_of(self.backbone)
+        files = files_of(self.backbone)
         key = (files or self.backbone, self.revision, self.device)
         return self.cache.fetch_rows(key, paths, self._encode)
 
     def _encode(self, paths: Array) -> Floats:
-        stamp = max((file.stat().st_mtime_ns for file in _files_of(self.backbone)), default=0)
+        stamp = max((file.stat().st_mtime_ns for file in files_of(self.backbone)), default=0)
         network = _load(self.backbone, self.revision, self.device, stamp)
         if self.needs_pooler and network.lacks_pooler:
             raise UserError(
@@ -121,14 +127,8 @@ def read_image(path: Path) -> Any:
         ) from None
 
 
-def _files_of(backbone: str) -> list[Path]:
-    """The files of a local checkpoint. A Hugging Face name has none."""
-    return sorted(Path(backbone).expanduser().glob("*.*"))
-
-
 def _check_present(paths: Array) -> None:
-    if not find_spec("transformers"):
-        raise UserError('Images need the `images` extra: pip install ".[images]" in the checkout.')
+    require_transformers("Images", "images")
     if missing := [path for path in paths if not path.is_file()]:
         raise UserError(f"These images are missing: {first_few(missing, 3)}.")
 
@@ -162,11 +162,6 @@ def _load(backbone: str, revision: str, device: str, stamp: int) -> _Network:
     from PIL import Image
 
     processor, model, missing = _read_checkpoint(backbone, revision)
-    # transformers fills missing weights at random. As NaN, they show in any output that uses them.
-    weights = model.state_dict()
-    for name in missing:
-        if weights[name].is_floating_point():
-            weights[name].fill_(torch.nan)
     for layer in model.modules():  # a ResNet's batch norms fold into their convolutions
         if type(layer).__name__ in ("ResNetConvLayer", "ResNetShortCut"):
             layer.convolution = torch.nn.utils.fuse_conv_bn_eval(
@@ -181,7 +176,7 @@ def _load(backbone: str, revision: str, device: str, stamp: int) -> _Network:
         vector = network([network.prepare(Image.new("RGB", (224, 224), "grey"))])
     except (ValueError, TypeError, AttributeError, RuntimeError) as error:
         raise UserError(
-            f"The backbone {backbone} cannot turn an image into a vector ({_reason(error)}). "
+            f"The backbone {backbone} cannot turn an image into a vector ({first_line(error)}). "
             f"{_REMEDY}"
         ) from None
     if not np.isfinite(vector).all():
@@ -195,13 +190,9 @@ def _load(backbone: str, revision: str, device: str, stamp: int) -> _Network:
 
 def _read_checkpoint(backbone: str, revision: str) -> tuple[Any, Any, list[str]]:
     """The image processor, the model, and the names of the weights that could not be loaded."""
-    import transformers
     from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    folder = Path(backbone).expanduser()
-    name = str(folder) if folder.is_dir() else backbone
+    transformers, name = quiet_transformers(), located(backbone)
     options: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
     try:
         config = transformers.AutoConfig.from_pretrained(name, **options)
@@ -211,19 +202,12 @@ def _read_checkpoint(backbone: str, revision: str) -> tuple[Any, Any, list[str]]
         saved_as = (config.architectures or [""])[0]
         has_projection = saved_as.endswith("VisionModelWithProjection")
         kind = getattr(transformers, saved_as) if has_projection else transformers.AutoModel
-        model, report = kind.from_pretrained(
-            name,
-            config=config,
-            weights_only=True,
-            output_loading_info=True,
-            ignore_mismatched_sizes=True,  # they are reported, and count as missing
-            **options,
-        )
+        model, missing = read_network(kind, name, config=config, **options)
         reads_images = "pixel_values" in signature(model.forward).parameters
         processor = AutoImageProcessor.from_pretrained(name, **options) if reads_images else None
     except Exception as error:  # the hub, safetensors and transformers each have their own kinds
         raise UserError(
-            f"Cannot load the backbone {backbone} ({_reason(error)}). "
+            f"Cannot load the backbone {backbone} ({first_line(error)}). "
             "Set `backbone` to a Hugging Face name that can be reached, or to a folder."
         ) from None
     if not reads_images:
@@ -231,8 +215,7 @@ def _read_checkpoint(backbone: str, revision: str) -> tuple[Any, Any, list[str]]
             f"The backbone {backbone} is a {config.model_type} model, which does not read images. "
             f"{_REMEDY}"
         )
-    misshapen = (key if isinstance(key, str) else key[0] for key in report["mismatched_keys"])
-    return processor, model.float().eval(), sorted({*report["missing_keys"], *misshapen})
+    return processor, model, missing
 
 
 def _readout(model: Any, missing: Collection[str]) -> Callable[..., Any]:
@@ -255,7 +238,3 @@ def _readout(model: Any, missing: Collection[str]) -> Callable[..., Any]:
         return states[:, 0] if has_class_token else states.mean(1)
 
     return readout
-
-
-def _reason(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0][:150] or type(error).__name__

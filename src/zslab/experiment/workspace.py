@@ -8,10 +8,12 @@ from pathlib import Path
 from zslab.data.dataset import Dataset, Source, Views
 from zslab.data.formats.arrays import as_vectors, read_numpy
 from zslab.data.protocols import Protocol
+from zslab.data.sources.described import DescribedSource
 from zslab.data.task import Task, Trial
 from zslab.embed.barcodes.screen import of_one_marker
 from zslab.embed.base import Transform
 from zslab.embed.side import described_by, reserve_describers
+from zslab.embed.text import with_encoded_sentences
 from zslab.experiment.config.plan import Job
 from zslab.runtime.arrays import Floats
 from zslab.runtime.cache import Cache
@@ -129,6 +131,8 @@ def _load(token: str, source: Source, cache: Cache) -> tuple[Dataset, str]:
     dataset = source.load(cache)
     if source.screened:
         dataset = of_one_marker(dataset, cache)
+    if isinstance(source, DescribedSource):
+        dataset = with_encoded_sentences(dataset, source.text_encoder, cache)
     return dataset, digest(dataset)
 
 

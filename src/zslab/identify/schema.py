@@ -59,7 +59,11 @@ PARTS = {
     ),
     "references": ("embed.barcodes.identity:References", "sites"),
     "module": ("training.model:ModuleClassifier", "model outline weights seed"),
-    "outline": ("training.model:TaskOutline", "width seen_attributes candidate_attributes"),
+    "outline": (
+        "training.model:TaskOutline",
+        "width seen_attributes candidate_attributes seen_columns",
+    ),
+    "linear": ("models.bilinear.base:LinearClassifier", "weights chosen"),
     # The hybrid model.
     "hybrid": (
         "models.hybrid.model:HybridClassifier",
@@ -84,7 +88,7 @@ PARTS = {
     "refitted_classifier": ("models.refitted:RefittedClassifier", "model task context expected"),
     "task": ("data.task:Task", "train queries candidates protocol unrelated"),
     "dataset": ("data.dataset:Dataset", "ids labels classes views holdouts"),
-    "classes": ("data.dataset:Classes", "names genus genera attributes"),
+    "classes": ("data.dataset:Classes", "names genus genera attributes sentences"),
     "holdout": ("data.dataset:Holdout", "unseen asked"),
     "context": ("runtime.replay:SavedContext", "seed threads trainer"),
 }

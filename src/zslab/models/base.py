@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, ClassVar, NamedTuple, Self
 
 from zslab.data.dataset import Views, take
@@ -59,6 +60,13 @@ class Tuning:
     margin: float | Callable[[float], float] = 0.5
     reshape: Callable[[Trial], Trial] | None = None
     fit: Callable[[Any], Classifier] | None = None
+
+    @classmethod
+    def grid(cls, model: "Model", **values: Sequence[object]) -> Self:
+        """Every combination of the values, usual one first, of those settings that are None."""
+        free = {name: each for name, each in values.items() if getattr(model, name) is None}
+        points = (dict(zip(free, point, strict=True)) for point in product(*free.values()))
+        return cls([model.model_copy(update=point) for point in points if point])
 
 
 class Validation(NamedTuple):

@@ -1,7 +1,7 @@
 """A user's LightningModule as a model."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -35,6 +35,8 @@ class TaskOutline:
         The labels of a training batch index its rows.
     candidate_attributes : float32 array of shape (candidates, attributes)
         The module's `forward` gives a score for each of its rows.
+    seen_columns : int array of shape (seen classes,)
+        Each seen class's place among the candidates, or -1 if it is none of them.
 
     Under `open_set` both have no columns, and the candidates are the seen species, in the order
     of their labels, and then a new species of each genus.
@@ -43,6 +45,7 @@ class TaskOutline:
     width: int
     seen_attributes: Floats
     candidate_attributes: Floats
+    seen_columns: Indices = field(default_factory=lambda: np.arange(0))
 
 
 class LightningModel(Model):
@@ -98,6 +101,10 @@ class LightningModel(Model):
     def module(self, outline: TaskOutline) -> "LightningModule":
         """Build the untrained module."""
 
+    def learnt(self) -> dict[str, float]:
+        """The settings that `tuning` may have chosen. A run logs each as `learnt/NAME`."""
+        return {}
+
     def check(self, task: Task) -> None:
         if not len(task.genera):
             attributes(task)
@@ -112,7 +119,9 @@ class LightningModel(Model):
         labels = np.searchsorted(task.seen, task.train.labels)
         side = np.empty((task.candidates[-1] + 1, 0)) if len(task.genera) else attributes(task)
         side = side.astype(np.float32)
-        outline = TaskOutline(rows.shape[1], side[task.seen], side[task.candidates])
+        is_candidate = np.isin(task.seen, task.candidates)
+        columns = np.where(is_candidate, np.searchsorted(task.candidates, task.seen), -1)
+        outline = TaskOutline(rows.shape[1], side[task.seen], side[task.candidates], columns)
         module = self._built(outline, context.seed)
         split: tuple[Indices, Indices] = np.arange(len(rows)), np.arange(0)
         if is_overridden("validation_step", module):
@@ -173,6 +182,9 @@ class ModuleClassifier(Classifier):
                 f"the shape {expected}, and not {scores.shape}."
             )
         return scores
+
+    def learnt(self) -> dict[str, float]:
+        return self.model.learnt()
 
     @cached_property
     def _module(self) -> "LightningModule":

@@ -1,8 +1,9 @@
-"""Files about classes: lists of names, and tables of attributes."""
+"""Files about classes: lists of names, and tables of attributes or sentences."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from zslab.data.dataset import Classes
 from zslab.data.formats.arrays import as_names, as_vectors, read_numpy
-from zslab.data.formats.tables import is_blank, plain, read_rows
+from zslab.data.formats.tables import Row, is_blank, is_number, plain, read_rows
 from zslab.data.formats.text import inspect, open_text
 from zslab.runtime.arrays import Array, Indices, texts
 from zslab.runtime.errors import UserError, first_few
@@ -22,6 +23,7 @@ _NOT_ATTRIBUTES = {
     *("genus", "family", "order", "commonname", "description", "note", "notes", "comment"),
     *("id", "index", "classid", "no", "nr", "number", "row"),
 }
+_SENTENCES = {"description", "sentence", "text", "caption"}
 _HEADINGS = {"class", "classes", "classname", "name", "species"}
 
 
@@ -76,7 +78,10 @@ def with_genera(names: Array, genus_of_class: Array | None, attributes: Array | 
 
 
 def read_class_table(path: Path, names: Array) -> Classes:
-    """A row per class: its name, then its attributes. A column headed `genus` gives its genus."""
+    """A row per class: its name, then its attributes. A column headed `genus` gives its genus.
+
+    A table with no attributes may have a column of sentences, and then several rows for a class.
+    """
     if path.suffix.lower() == ".npz":
         arrays = read_numpy(path, ("classes", "attributes"))
         values = as_vectors(arrays["attributes"], f"{path}: attributes")
@@ -87,7 +92,8 @@ def read_class_table(path: Path, names: Array) -> Classes:
     return _read_attribute_rows(path, names)
 
 
-def _read_attribute_rows(path: Path, names: Array) -> Classes:
+def _rows_by_class(path: Path, names: Array) -> tuple[list[str], int, dict[int, list[Row]]]:
+    """The plain headings, the column of the names, and the rows of each class that has any."""
     find = class_finder(names)
     rows = read_rows(
         path, lambda cells: len(cells) > 1 and any(find(cell) is not None for cell in cells)
@@ -99,21 +105,19 @@ def _read_attribute_rows(path: Path, names: Array) -> Classes:
     ]
     at = max(range(width), key=lambda i: len({find(cells[i]) for _, cells in table[:200]} - {None}))
 
-    of_class: dict[int, tuple[int, list[str]]] = {}
+    of_class: dict[int, list[Row]] = {}
     header = [""] * width
     for line, cells in table:
         if (index := find(cells[at])) is None:
             header = header if of_class else cells
-        elif of_class.setdefault(index, (line, cells))[1] != cells:
-            raise UserError(f"{path}, line {line}: {cells[at]} has two rows. Keep one.")
-    if missing := [name for index, name in enumerate(names) if index not in of_class]:
-        raise UserError(
-            f"{path} has no row for {first_few(missing)}. Every class needs its attributes."
-        )
+        else:
+            of_class.setdefault(index, []).append((line, cells))
+    return [plain(cell) for cell in header], at, dict(sorted(of_class.items()))
 
-    ordered = [of_class[index] for index in range(len(names))]
-    headings = [plain(cell) for cell in header]
-    genus = texts(c[headings.index("genus")] for _, c in ordered) if "genus" in headings else None
+
+def _read_attribute_rows(path: Path, names: Array) -> Classes:
+    headings, at, of_class = _rows_by_class(path, names)
+    ordered, width = [rows[0] for rows in of_class.values()], len(headings)
     numeric = [
         column
         for column in range(width)
@@ -121,6 +125,26 @@ def _read_attribute_rows(path: Path, names: Array) -> Classes:
         if any(cells[column] for _, cells in ordered)
         if column or headings[0] or at != 1  # an unnamed first column numbers the rows
     ]
+    worded = [
+        column
+        for column in range(width)
+        if column != at and headings[column] in _SENTENCES
+        if any(cells[column] and not is_number(cells[column]) for _, cells in ordered)
+    ]
+    has_sentences = bool(worded) and set(numeric) <= set(worded)
+    for (_, first), *others in () if has_sentences else of_class.values():
+        for line, cells in others:
+            if cells != first:
+                raise UserError(f"{path}, line {line}: {cells[at]} has two rows. Keep one.")
+    if missing := [name for index, name in enumerate(names) if index not in of_class]:
+        raise UserError(
+            f"{path} has no row for {first_few(missing)}. Every class needs its attributes."
+        )
+
+    genus = texts(c[headings.index("genus")] for _, c in ordered) if "genus" in headings else None
+    if has_sentences:
+        sentences = texts(_sentences(path, rows, worded) for rows in of_class.values())
+        return replace(with_genera(names, genus, None), sentences=sentences)
     commas = [cells[i] for _, cells in ordered for i in numeric if "," in cells[i]]
     if commas and all(map(_THOUSANDS.fullmatch, commas)):
         raise UserError(
@@ -134,8 +158,19 @@ def _read_attribute_rows(path: Path, names: Array) -> Classes:
     return with_genera(names, genus, attributes)
 
 
+def _sentences(path: Path, rows: list[Row], columns: list[int]) -> str:
+    """One class's sentences, each on a line."""
+    found = [" ".join(cells[i].split()) for _, cells in rows for i in columns if cells[i]]
+    if not found:
+        raise UserError(f"{path}, line {rows[0][0]}: this class has no sentence. Give it one.")
+    return "\n".join(found)
+
+
 def _number(cell: str, place: str) -> float:
     cell = _TRUTHS.get(cell.lower(), cell)
     if not _NUMBER.fullmatch(cell):
-        raise UserError(f"{place}: {cell!r} is not a number. Give one, or remove the column.")
+        raise UserError(
+            f"{place}: {cell!r} is not a number. Give one, or remove the column. "
+            "A table of sentences has only the columns `class` and `description`."
+        )
     return float(cell.replace(",", ".").replace("−", "-"))

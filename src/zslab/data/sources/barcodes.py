@@ -33,6 +33,8 @@ class Barcodes(ListedSource):
         them.
     validation_classes : path, optional
         Likewise for validation, among the other classes. It needs `unseen_classes`.
+    attributes, text_encoder
+        See `zslab.data.sources.described.DescribedSource`.
     """
 
     screened = True
@@ -57,4 +59,5 @@ class Barcodes(ListedSource):
             raise UserError(
                 f"{self.path} has no record named to species, so nothing can be scored."
             )
-        return replace(dataset, holdouts=self.holdouts(dataset.classes.names))
+        classes = self.described(dataset.classes)
+        return replace(dataset, classes=classes, holdouts=self.holdouts(classes.names))

@@ -23,7 +23,7 @@ class FeatureFile(ListedSource):
     path : path
         An .npz with `features` (rows, dimensions), `labels` (rows,), which index `classes` from 0,
         and the names `classes`. It also needs `attributes` (classes, dimensions), `genus`
-        (classes,) or `genus_word`, and may have `ids` and `image_paths`, each (rows,).
+        (classes,), or a setting that gives either. It may have `ids` and `image_paths` (rows,).
     second_view : path, optional
         Another file of `features` for the same rows in the same order, for two-view models.
     genus_word : int, optional
@@ -34,6 +34,8 @@ class FeatureFile(ListedSource):
         them.
     validation_classes : path, optional
         Likewise for validation, among the other classes. It needs `unseen_classes`.
+    attributes, text_encoder
+        See `zslab.data.sources.described.DescribedSource`.
     """
 
     path: ExistingFile
@@ -73,7 +75,7 @@ class FeatureFile(ListedSource):
                     f"Give one row for each of the {len(names)} classes."
                 )
             attributes = as_vectors(arrays["attributes"], f"{path}: attributes", list(names))
-        if genus is None and attributes is None:
+        if genus is None and attributes is None and not self.attributes:
             raise UserError(f"{path} needs attributes or genus, to say what an unseen class is.")
 
         ids = (
@@ -84,8 +86,8 @@ class FeatureFile(ListedSource):
             views["images"] = np.array([path.absolute().parent / name for name in images], object)
         if self.second_view:
             views["second"] = self._second(labels)
-        holdouts = self.holdouts(names)
-        return Dataset(ids, labels, with_genera(names, genus, attributes), views, holdouts)
+        classes = self.described(with_genera(names, genus, attributes))
+        return Dataset(ids, labels, classes, views, self.holdouts(names))
 
     def _second(self, labels: Indices) -> Floats:
         assert self.second_view

@@ -1,12 +1,11 @@
 """Labelled images: a folder of class folders, or a table of paths."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from zslab.data.dataset import Dataset, file_name
-from zslab.data.formats.class_files import read_class_table, with_genera
+from zslab.data.dataset import Classes, Dataset, file_name
+from zslab.data.formats.class_files import with_genera
 from zslab.data.formats.names import parse_species
 from zslab.data.formats.sequences import COLUMNS
 from zslab.data.formats.tables import read_records
@@ -14,7 +13,7 @@ from zslab.data.sources.listed import ListedSource
 from zslab.runtime.arrays import Array, texts
 from zslab.runtime.cache import Cache
 from zslab.runtime.errors import UserError
-from zslab.runtime.settings import ExistingFile, ExistingPath
+from zslab.runtime.settings import ExistingPath
 
 _SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif"}
 _COLUMNS = {
@@ -28,25 +27,24 @@ _COLUMNS = {
 class Images(ListedSource):
     """Labelled image files: `dataset=images`.
 
-    Classes have genera if each has one in a `genus` column, or is named like "Aedes vexans".
+    Classes have genera if each has one in a `genus` column, or is named like "Aedes vexans". That
+    column may be in the table of images, or in that of `attributes`.
 
     Parameters
     ----------
     path : path
         A folder with a folder of images for each class, or a table with the columns `image` and
         `class`. A table's paths are relative to the table.
-    attributes : path, optional
-        A table with a row for each class (its name, its attributes, and perhaps a `genus` column),
-        or an .npz with `classes` and `attributes`.
     unseen_classes : path, optional
         A text file with a class to hold out for testing on each line. By default the protocol draws
         them.
     validation_classes : path, optional
         Likewise for validation, among the other classes. It needs `unseen_classes`.
+    attributes, text_encoder
+        See `zslab.data.sources.described.DescribedSource`.
     """
 
     path: ExistingPath
-    attributes: ExistingFile | None = None
 
     @property
     def name(self) -> str:
@@ -56,19 +54,16 @@ class Images(ListedSource):
         ids, images, records = list_images(self.path, labelled=True)
         names, first, labels = np.unique(texts(r["class"] for r in records), True, True)
         genera = texts(records[row].get("genus") or _genus(records[row]["class"]) for row in first)
-        classes = with_genera(names, genera if all(genera) else None, None)
-        if self.attributes:
-            table = read_class_table(self.attributes, names)
-            if table.attributes is None and table.genus is None:
-                raise UserError(
-                    f"{self.attributes} has no attributes and no genus column. "
-                    "Add columns of numbers, or leave dataset.attributes out."
-                )
-            classes = (
-                replace(classes, attributes=table.attributes) if table.genus is None else table
-            )
-        holdouts = self.holdouts(names)
-        return Dataset(ids, labels, classes, {"images": images}, holdouts)
+        classes = self.described(with_genera(names, genera if all(genera) else None, None))
+        return Dataset(ids, labels, classes, {"images": images}, self.holdouts(names))
+
+    def unused(self, is_open_set: bool) -> dict[str, str]:
+        return super().unused(
+            is_open_set and self.attributes == "names"
+        )  # A table may give genera.
+
+    def _with_table(self, classes: Classes, table: Classes) -> Classes:
+        return super()._with_table(classes, table) if table.genus is None else table
 
 
 def list_images(path: Path, labelled: bool) -> tuple[Array, Array, list[dict[str, str]]]:

@@ -1,12 +1,14 @@
 """INSECT: Badirli et al.'s two MATLAB files, with their own splits."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from zslab.data.dataset import Classes, Dataset, Holdout, Source
+from zslab.data.dataset import Classes, Dataset, Holdout
 from zslab.data.formats.arrays import as_indices, as_names, as_vectors, read_matlab
 from zslab.data.formats.sequences import checked_read
+from zslab.data.sources.described import DescribedSource
 from zslab.data.sources.download import ExistingFolder, download_folder, fetch
 from zslab.runtime.arrays import texts
 from zslab.runtime.cache import Cache
@@ -15,7 +17,7 @@ from zslab.runtime.errors import UserError
 _SPLITS = ("trainval_loc", "test_seen_loc", "test_unseen_loc", "val_seen_loc", "val_unseen_loc")
 
 
-class Insect(Source):
+class Insect(DescribedSource):
     """Badirli et al.'s INSECT, with their test and validation splits: `dataset=insect`.
 
     Its views are `barcodes`, the authors' embeddings of those (`dna`), and their ResNet-101
@@ -31,6 +33,8 @@ class Insect(Source):
     data_sha256, splits_sha256 : str or None
         The checksum that each download must have; None accepts any. A file that is already in the
         folder is not checked.
+    attributes, text_encoder
+        See `zslab.data.sources.described.DescribedSource`.
     """
 
     path: ExistingFolder | None = None
@@ -55,7 +59,8 @@ class Insect(Source):
             fetch(f"{self.url.rstrip('/')}/{name}", self.folder / name, sha256, remedy)
             for name, sha256 in (("data.mat", self.data_sha256), ("splits.mat", self.splits_sha256))
         )
-        return cache.fetch(Dataset, ("insect", data, splits), lambda: _read(data, splits))
+        dataset = cache.fetch(Dataset, ("insect", data, splits), lambda: _read(data, splits))
+        return replace(dataset, classes=self.described(dataset.classes))
 
 
 def _read(path: Path, splits_path: Path) -> Dataset:

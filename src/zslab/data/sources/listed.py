@@ -4,14 +4,15 @@ from pathlib import Path
 
 import numpy as np
 
-from zslab.data.dataset import Holdout, Source
+from zslab.data.dataset import Holdout
 from zslab.data.formats.class_files import read_class_list
+from zslab.data.sources.described import DescribedSource
 from zslab.runtime.arrays import Array, Indices
 from zslab.runtime.errors import UserError, first_few
 from zslab.runtime.settings import ExistingFile
 
 
-class ListedSource(Source):
+class ListedSource(DescribedSource):
     """A source whose held-out classes may be listed in files.
 
     Parameters

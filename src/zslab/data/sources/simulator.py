@@ -1,11 +1,13 @@
 """The built-in data: barcodes, features and attributes evolved down one random taxonomy."""
 
-from typing import Self
+from numbers import Number
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Discriminator, Field, NonNegativeInt, PositiveInt, Tag, model_validator
 
-from zslab.data.dataset import Classes, Dataset, Source
+from zslab.data.dataset import Classes, Dataset
+from zslab.data.sources.described import DescribedSource, Description
 from zslab.runtime.arrays import Floats, Indices, texts
 from zslab.runtime.cache import Cache
 
@@ -14,9 +16,15 @@ _COMPOSITION = (0.31, 0.15, 0.14, 0.40)  # AT-rich, like insects' COI
 _CODON_RATES = (0.6, 0.15, 2.25)  # third positions change most
 _GENERA_PER_FAMILY = 6
 _TRAITS = 24  # hidden traits, of which features and attributes are both noisy images
+_ATTRIBUTES = 40
+
+_CountOrDescription = Annotated[
+    Annotated[PositiveInt, Tag("count")] | Annotated[Description, Tag("description")],
+    Discriminator(lambda value: "count" if isinstance(value, Number) else "description"),
+]
 
 
-class Simulated(Source):
+class Simulated(DescribedSource):
     """The built-in data, with a `barcodes` and a `features` view: `dataset=simulated`.
 
     Barcodes and hidden traits evolve down one random taxonomy. Features and class attributes are
@@ -37,8 +45,10 @@ class Simulated(Source):
         The number of bases in a whole barcode, at least 60.
     features : int, default=128
         The number of dimensions of the `features` view.
-    attributes : int, default=40
-        The number of attributes of each class.
+    attributes : int, path or "names", default=40
+        The number of attributes of each class, or what replaces them.
+    text_encoder : str, optional
+        See `zslab.data.sources.described.DescribedSource`.
 
     Examples
     --------
@@ -55,7 +65,7 @@ class Simulated(Source):
     specimens: float = Field(16, ge=1)
     length: int = Field(400, ge=60)
     features: PositiveInt = 128
-    attributes: PositiveInt = 40
+    attributes: _CountOrDescription = _ATTRIBUTES  # type: ignore[assignment]
 
     @model_validator(mode="after")
     def _no_empty_genus(self) -> Self:
@@ -84,16 +94,21 @@ class Simulated(Source):
         labels = np.repeat(np.arange(self.species), np.maximum(1, sizes.round().astype(int)))
 
         traits = self._traits(random, genus)
-        attributes = traits @ random.normal(size=(_TRAITS, self.attributes)) / np.sqrt(_TRAITS)
+        count = self.attributes if isinstance(self.attributes, int) else _ATTRIBUTES
+        attributes = traits @ random.normal(size=(_TRAITS, count)) / np.sqrt(_TRAITS)
         attributes += random.normal(0, 0.5, attributes.shape)
         genus_names = texts(f"Simulagenus{g:04d}" for g in range(genera))
         names = texts(f"{genus_names[g]} species{c:05d}" for c, g in enumerate(genus))
-        classes = Classes(names, genus, genus_names, np.logaddexp(0, attributes))
+        classes = self.described(Classes(names, genus, genus_names, np.logaddexp(0, attributes)))
         views = {
             "barcodes": self._barcodes(random, genus, labels),
             "features": self._features(random, traits, labels),
         }
         return Dataset(texts(f"SIM{row:07d}" for row in range(len(labels))), labels, classes, views)
+
+    @property
+    def _is_described(self) -> bool:
+        return not isinstance(self.attributes, int)
 
     def _barcodes(self, random: np.random.Generator, genus: Indices, labels: Indices) -> Indices:
         rates = np.resize(_CODON_RATES, self.length) * random.gamma(1.0, 1.0, self.length)

@@ -9,10 +9,11 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 from pydantic import Field
 
-from zslab.data.dataset import Classes, Dataset, Holdout, Source
+from zslab.data.dataset import Classes, Dataset, Holdout
 from zslab.data.formats import limits
 from zslab.data.formats.arrays import as_indices, as_names, as_vectors, read_matlab
 from zslab.data.formats.class_files import find_classes, read_class_list
+from zslab.data.sources.described import DescribedSource
 from zslab.data.sources.download import ExistingFolder, download_folder, fetch
 from zslab.runtime.arrays import Array, Indices, texts
 from zslab.runtime.cache import Cache
@@ -23,7 +24,7 @@ _FEATURES, _SPLITS, _VALIDATION = "res101.mat", "att_splits.mat", "valclasses1.t
 _ARCHIVES = {"proposed": "xlsa17", "standard": "standard_split"}
 
 
-class Xlsa17(Source):
+class Xlsa17(DescribedSource):
     """A benchmark of Xian et al.: `dataset=awa1`, `awa2`, `cub`, `sun` or `sun10`.
 
     Its view is `features`, from ResNet-101. Classes have attributes, and no genera.
@@ -46,6 +47,8 @@ class Xlsa17(Source):
         The address of the folder from which xlsa17.zip and standard_split.zip are downloaded.
     unseen : tuple of str, optional
         The names of the test classes, in place of the split's own.
+    attributes, text_encoder
+        See `zslab.data.sources.described.DescribedSource`.
     """
 
     title: str
@@ -150,9 +153,8 @@ class Xlsa17(Source):
         views = {"features": vectors}
         if self.images:
             views["images"] = _image_paths(self.images, data, features_path, len(labels))
-        return Dataset(
-            texts(rows + 1), labels, Classes(names, attributes=attributes), views, holdouts
-        )
+        classes = self.described(Classes(names, attributes=attributes))
+        return Dataset(texts(rows + 1), labels, classes, views, holdouts)
 
 
 def _image_paths(folder: Path, data: dict[str, Any], path: Path, rows: int) -> Array:
