@@ -79,7 +79,7 @@ def test_a_folder_that_is_used_again_holds_only_the_last_command_s_results(zslab
     zslab(*SWEEP, "model.strength=1,2,3", "protocol.seed=0,1")
     write("out/5/notes.txt", "mine")
     zslab(*SWEEP, "model.strength=0.001,5")
-    tables = {"metrics.json", "ranking.tsv", "winners.tsv", "sweep.png"}
+    tables = {"metrics.json", "ranking.tsv", "winners.tsv", "sweep.png", "report.html"}
     assert visible("out") == {"0", "1", "5", "winners", *tables}
     assert (visible("out/5"), visible("out/winners")) == ({"notes.txt"}, {"1"})
     zslab("run", *RIDGE, "hydra.run.dir=out")

@@ -54,7 +54,7 @@ def test_the_paper_s_grid(zslab, monkeypatch):
             24,
         )
     assert parent.data.metrics["test/harmonic"] == metrics["test/harmonic"]
-    assert artifacts(parent) == {"winners.tsv", "ranking.tsv", "sweep.png"}
+    assert artifacts(parent) == {"winners.tsv", "ranking.tsv", "sweep.png", "report.html"}
     assert artifacts(tested) == {
         "config.yaml",
         "predictions.tsv",

@@ -52,7 +52,8 @@ class Protocol(Settings):
         cut = cut or self.cut(dataset)
         train = replace(dataset, holdouts=dataset.holdouts[1:]).take(cut.train)
         task = Task(train, take(dataset.views, cut.queries), cut.candidates, self)
-        return Trial(task, dataset.ids[cut.queries], self._truth(dataset, cut))
+        ids, labels = dataset.ids[cut.queries], dataset.labels[cut.queries]
+        return Trial(task, ids, self._truth(dataset, cut), labels)
 
     @abstractmethod
     def cut(self, dataset: Dataset) -> Cut: ...

@@ -67,6 +67,7 @@ class Trial:
     task: Task
     ids: Array  # (queries,)
     truth: Indices  # (queries,) answers
+    labels: Indices | None = None  # (queries,) their classes, which a new species' answer hides
 
     @property
     def is_seen(self) -> Mask:

@@ -1,7 +1,6 @@
 """The score by which a model chooses its own settings, on a trial cut from its training rows."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from zslab.data.task import Trial
 from zslab.evaluate.ranking import Ranking
@@ -20,7 +19,7 @@ def validation_score(scores: Callable[[slice], Floats], trial: Trial) -> tuple[f
     """
     candidates = len(trial.task.candidates)
     step = len(trial.truth) // max(_ENOUGH_PAIRS // candidates, _ENOUGH_QUERIES) or 1
-    trial = replace(trial, ids=trial.ids[::step], truth=trial.truth[::step])
+    trial = Trial(trial.task, trial.ids[::step], trial.truth[::step])
     ranking = Ranking(trial)
     for rows in chunks(len(trial.truth), 4096):
         ranking.add(rows, scores(slice(rows.start * step, rows.stop * step, step)))

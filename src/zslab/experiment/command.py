@@ -22,7 +22,7 @@ from zslab.experiment.tracking.tracker import Record, Tracker, tracking
 from zslab.experiment.workspace import Workspace
 from zslab.runtime.errors import UserError, first_few
 from zslab.runtime.folder import Folder
-from zslab.runtime.locations import shown
+from zslab.runtime.locations import REPORT, shown
 from zslab.runtime.secrets import redact
 
 if TYPE_CHECKING:
@@ -95,7 +95,8 @@ def run_plan(planned: Plan) -> RunResult:
     planned = without_idle_settings(planned, workspace)
     done, best, tracker = _execute(planned, workspace)
     if not all(result.error for result in done):
-        print(f"\nResults are in {shown(planned.folder)}.")
+        report = f", and {REPORT} there sums them up" * planned.is_sweep
+        print(f"\nResults are in {shown(planned.folder)}{report}.")
     if problems := [*filter(None, (_describe_failures(done, planned), tracker.describe_outage()))]:
         raise UserError("\n".join(problems))
     print(tracker.describe_destination())

@@ -5,10 +5,12 @@ import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 from zslab.data.task import Task, Trial
 from zslab.embed.base import Transform
 from zslab.evaluate.accuracy import AccuracyScorer
+from zslab.evaluate.open_set import OpenSetScorer
 from zslab.evaluate.ranking import Ranking
 from zslab.experiment import results
 from zslab.experiment.config.plan import Job
@@ -22,6 +24,7 @@ from zslab.identify.schema import Format2
 from zslab.models.base import Classifier
 from zslab.models.refitted import storable
 from zslab.models.tuning import best_columns, fit_model
+from zslab.runtime.arrays import Floats
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError
 from zslab.runtime.folder import Folder
@@ -45,18 +48,16 @@ def run_job(jobs: Sequence[Job], workspace: Workspace, tracker: Tracker) -> Iter
             transform, task = workspace.embed(job, job.stage, context)
         with _timed(details, "fit"):
             classifier = fit_model(model, task, context)
-    # Under open_set the best candidate alone is far cheaper to find than all the scores.
-    is_ranked = job.stage == "test" and bool(job.config.export_scores or len(task.unseen))
-    ranking = Ranking(trial, job.config.export_scores) if is_ranked else None
+    ranking, scorers = _scorers_of_whole_rows(job, trial)
     with _timed(details, "predict"):
         grid = [other.config.model for other in jobs]
-        on_scores = ranking.add if ranking else None
+        on_scores = partial(_add_scores, scorers) if scorers else None
         columns = best_columns(classifier, task.queries, len(task.candidates), grid, on_scores)
 
     details |= {f"learnt/{name}": value for name, value in classifier.learnt().items()}
     details |= {"hubness": ranking.hubness()} if ranking else {}
     details |= {"d": width(task)} if model.embedded else {}
-    shared_metrics = (ranking.metrics() if ranking else {}) | monitor.metrics()
+    shared_metrics = {k: v for each in (*scorers, monitor) for k, v in each.metrics().items()}
 
     accuracies = AccuracyScorer(trial)
     for each, predicted in zip(jobs, task.candidates[columns], strict=True):
@@ -67,7 +68,7 @@ def run_job(jobs: Sequence[Job], workspace: Workspace, tracker: Tracker) -> Iter
                 results.begin(each)
             results.write_tables(each, trial, predicted, ranking, monitor)
             if job.stage == "test" and job.config.save_model:
-                _save_model(job, trial, task, transform, classifier, is_ranked, context)
+                _save_model(job, trial, task, transform, classifier, bool(scorers), context)
             results.finish(result, start_job(each, workspace, tracker) | details | monitor.last())
         except (OSError, UserError) as error:  # As on a full disk. The scores are still shown.
             result = replace(result, error=_record_failure(each, error))
@@ -99,6 +100,23 @@ def batches(jobs: Sequence[Job], workspace: Workspace) -> list[list[Job]]:
         key = repr(config.model_copy(update={"model": shared})) if can_share else job.number
         groups.setdefault(key, []).append(job)
     return list(groups.values())
+
+
+def _scorers_of_whole_rows(
+    job: Job, trial: Trial
+) -> tuple[Ranking | None, list[Ranking | OpenSetScorer]]:
+    """Validation has none, since the best candidate is far cheaper to find than all the scores."""
+    if job.stage != "test":
+        return None, []
+    is_ranked = job.config.export_scores or len(trial.task.unseen)
+    ranking = Ranking(trial, job.config.export_scores) if is_ranked else None
+    open_set = OpenSetScorer(trial) if len(trial.task.genera) else None
+    return ranking, [scorer for scorer in (ranking, open_set) if scorer]
+
+
+def _add_scores(scorers: Sequence[Ranking | OpenSetScorer], rows: slice, scores: Floats) -> None:
+    for scorer in scorers:
+        scorer.add(rows, scores)
 
 
 def _record_failure(job: Job, error: Exception) -> str:

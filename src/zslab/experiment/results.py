@@ -118,7 +118,13 @@ def write_tables(
         }
         _write_arrays(folder, SCORES, {"scores": ranking.scores, **labels})
     for name, rows in tables.items():
-        folder.write_table(name, HEADERS[name], rows)
+        has_species = name in (PREDICTIONS, CONFUSIONS) and _true_species(trial, names)
+        folder.write_table(name, [*HEADERS[name], *["true_species"] * bool(has_species)], rows)
+
+
+def _true_species(trial: Trial, names: Array) -> list[Array]:
+    """One more column under `open_set`, where `truth` gives a held-out species' genus alone."""
+    return [names[trial.labels]] if len(trial.task.genera) and trial.labels is not None else []
 
 
 def _test_tables(trial: Trial, predicted: Indices, names: Array) -> dict[str, Any]:
@@ -126,11 +132,13 @@ def _test_tables(trial: Trial, predicted: Indices, names: Array) -> dict[str, An
     answers, counts, accuracy = per_class(truth, ~wrong)
     kinds = np.where(np.isin(answers, trial.task.seen), "seen", "unseen")
     worst = np.argsort(accuracy, kind="stable")
-    confusions = Counter(zip(names[truth[wrong]], names[predicted[wrong]], strict=True))
+    columns = [names[truth], names[predicted], *_true_species(trial, names)]
+    confusions = Counter(zip(*(column[wrong] for column in columns), strict=True))
+    commonest = confusions.most_common(_WORST_CONFUSIONS)
     return {
-        PREDICTIONS: zip(trial.ids, names[truth], names[predicted], strict=True),
+        PREDICTIONS: zip(trial.ids, *columns, strict=True),
         PER_CLASS: ((names[answers[i]], kinds[i], counts[i], accuracy[i].round(2)) for i in worst),
-        CONFUSIONS: ((*pair, count) for pair, count in confusions.most_common(_WORST_CONFUSIONS)),
+        CONFUSIONS: ((*mistake[:2], count, *mistake[2:]) for mistake, count in commonest),
     }
 
 

@@ -20,7 +20,16 @@ from zslab.runtime.digest import digest
 from zslab.runtime.errors import UserError
 from zslab.runtime.files import atomic
 from zslab.runtime.folder import Folder, FolderInUse
-from zslab.runtime.locations import OUTPUTS, RANKING, SAVED_MODEL, SERIES, WINNERS, shown
+from zslab.runtime.locations import (
+    COMPARISONS,
+    OUTPUTS,
+    RANKING,
+    REPORT,
+    SAVED_MODEL,
+    SERIES,
+    WINNERS,
+    shown,
+)
 
 _NOT_IN_KEY = ("dataset", "name", "tracking", "cache")  # The data counts by its content.
 _COMPUTING_MODULES = ("zslab.experiment.job", "zslab.experiment.winners")
@@ -123,7 +132,8 @@ def _check_files(plan: Plan) -> None:
     jobs = plan.jobs
     if plan.is_sweep:
         plots = (plot.name for plot in plan.folder.glob("sweep*.png") if _is_plot(plot))
-        Folder(plan.folder).check([WINNERS, RANKING, results.METRICS, *plots])
+        tables = COMPARISONS if len({job.method for job in jobs}) > 1 else ()
+        Folder(plan.folder).check([WINNERS, RANKING, REPORT, results.METRICS, *tables, *plots])
         if plan.search:  # Any of these numbers may be given to a trial.
             numbers = range(len(jobs) * plan.search.settings.trials)
             jobs = [replace(jobs[0], number=n, folder=plan.folder / str(n)) for n in numbers]

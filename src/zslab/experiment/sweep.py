@@ -6,9 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from zslab.experiment import results
+from zslab.experiment.comparison import Comparison
 from zslab.experiment.config.plan import Job, Plan
 from zslab.experiment.job import batches, run_batch
 from zslab.experiment.launch import LauncherError, launch
+from zslab.experiment.page import write_report
 from zslab.experiment.results import Result
 from zslab.experiment.summary import Outcome, describe_sweep, write_tables
 from zslab.experiment.tracking.naming import job_name, setting_name, sweep_name, sweep_tags
@@ -38,9 +40,12 @@ def run_sweep(plan: Plan, workspace: Workspace, tracker: Tracker) -> tuple[list[
         Outcome(board, [passed[n] for r in board.winner.results if (n := r.job.number) in passed])
         for board in boards
     ]
+    comparison = Comparison.of(outcomes, workspace)
     print(describe_sweep(outcomes))
+    if comparison.has_several_methods:
+        print(f"\n{comparison.text()}")
     done, best = validated + tested, [job.label for job in winners]
-    parent = _summarise(plan, outcomes, any(result.error for result in done))
+    parent = _summarise(plan, outcomes, comparison, [result for result in done if result.error])
 
     def bring_store_up_to_date() -> None:
         tracker.discard_if_outdated(PARENT, parent)
@@ -109,7 +114,9 @@ def _keep_only(plan: Plan, jobs: Sequence[Job]) -> None:
         folder.subfolder(name)
 
 
-def _summarise(plan: Plan, outcomes: Sequence[Outcome], has_failures: bool) -> Record:
+def _summarise(
+    plan: Plan, outcomes: Sequence[Outcome], comparison: Comparison, failed: Sequence[Result]
+) -> Record:
     """Write the sweep's tables and plots, and describe its parent run."""
     from zslab.experiment.plots import plot_sweep  # Matplotlib is slow to import.
 
@@ -121,13 +128,15 @@ def _summarise(plan: Plan, outcomes: Sequence[Outcome], has_failures: bool) -> R
     files: list[Path] = []
     try:
         if outcomes:
-            files = [*write_tables(folder, outcomes), *plot_sweep(folder, outcomes)]
+            files, plots = write_tables(folder, outcomes), plot_sweep(folder, outcomes)
+            files += comparison.write(folder) if comparison.has_several_methods else []
+            files += [*plots, write_report(plan, outcomes, comparison, failed, plots)]
         if metrics:
             results.write_metrics(folder, metrics, winners[0].job.config.dataset.simulated)
     except OSError:
-        if not has_failures:  # Otherwise the list of failed jobs names the cause, and says more.
+        if not failed:  # Otherwise the list of failed jobs names the cause, and says more.
             raise
-    status = "FAILED" if has_failures else "FINISHED"
+    status = "FAILED" if failed else "FINISHED"
     return Record(
         sweep_name(plan.jobs), status, tags, {"jobs": len(plan.jobs)}, metrics, files=files
     )

@@ -17,6 +17,8 @@ LIGHTNING = "lightning"
 # In a sweep's folder.
 WINNERS = "winners.tsv"
 RANKING = "ranking.tsv"
+REPORT = "report.html"
+COMPARISONS = ("comparison.csv", "comparison.md", "comparison.tex")
 SUBMITIT = ".submitit"
 # In either: the id of the series of attempts whose results these are.
 SERIES = ".zslab-series"
