@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 from threadpoolctl import threadpool_limits
 
 from zslab.data.dataset import count_rows
@@ -90,7 +90,7 @@ class CentreModel(Model):
 
     structure: Structure | None = None
     beta: NonNegativeFloat | None = 0.0
-    betas: tuple[NonNegativeFloat, ...] = Field((0.0,), min_length=1)
+    betas: tuple[NonNegativeFloat, ...] = Field((), min_length=1)
     clustering: Clustering = Clustering()
     filter: PositiveFloat | None = None
     image_batch: PositiveInt | None = None
@@ -105,6 +105,15 @@ class CentreModel(Model):
     steps: PositiveInt | None = None
     most_steps: PositiveInt = 2000
     patience: PositiveInt = 200
+
+    @model_validator(mode="after")
+    def _has_a_beta(self) -> Self:
+        if self.beta is None and not self.betas:
+            raise ValueError(
+                "beta=null chooses among `betas`, and this model lists none. "
+                "Give beta a number, or add the values, as in +model.betas=[0.0005,0.00005]"
+            )
+        return self
 
     @property
     def transductive(self) -> bool:
