@@ -23,6 +23,8 @@ CONFIGS = {
     "Transport": "model=transport",
     "AttributeBZSL": "model=bzsl embedder=features",
     **{name: f"model={name.lower()}" for name in ("VCL", "DEM", "CDVSc", "BMVSc", "WDVSc")},
+    **{name: f"model={name.lower()}" for name in ("ESZSL", "SAE", "DeViSE", "SJE", "ALE")},
+    "CADAVAE": "model=cada_vae",
 }
 CHECKS = """
     estimator_cloneable estimator_repr estimator_tags_renamed valid_tag_types mixin_order
@@ -38,7 +40,8 @@ SEEN = Y < 16
 def quick(name):
     """The estimator, and the settings that shorten its training."""
     estimator = getattr(package, name)()
-    settings = {"most_steps": 20, "hidden": 16} if "hidden" in estimator.get_params() else {}
+    brief = {"most_steps": 20, "hidden": 16, "epochs": 1}
+    settings = {key: value for key, value in brief.items() if key in estimator.get_params()}
     return estimator.set_params(**settings), settings
 
 

@@ -1,7 +1,7 @@
 title: 'Insects: seen, unseen and H'
-source: the README of Badirli et al.'s repository
-note: Models run at Table 3's settings; OSBC-DIC has none, and is tuned on Table 2's grid. The README
-  does not say which model its figures are for.
+source: the abstract of Badirli et al. 2023, Methods in Ecology and Evolution
+note: Models run at Table 3's settings; OSBC-DIC has none, and is tuned on Table 2's grid. The abstract
+  does not say which model its figures for DNA and images are for.
 data:
   INSECT:
     overrides: [dataset=insect]
@@ -10,6 +10,8 @@ measures: {seen: test/seen, unseen: test/unseen, H: test/harmonic}
 rows:
   OSBC-IMG:
     overrides: [experiment=osbc_img]
+    published:
+      INSECT: {seen: 39.11, unseen: 35.88}
   OSBC-DNA:
     overrides: [experiment=osbc_dna]
   OSBC-DIC:

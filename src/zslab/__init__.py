@@ -4,11 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from zslab.estimators import ALE as ALE
+    from zslab.estimators import CADAVAE as CADAVAE
     from zslab.estimators import DEM as DEM
+    from zslab.estimators import ESZSL as ESZSL
+    from zslab.estimators import SAE as SAE
+    from zslab.estimators import SJE as SJE
     from zslab.estimators import VCL as VCL
     from zslab.estimators import AttributeBZSL as AttributeBZSL
     from zslab.estimators import BMVSc as BMVSc
     from zslab.estimators import CDVSc as CDVSc
+    from zslab.estimators import DeViSE as DeViSE
     from zslab.estimators import Estimator as Estimator
     from zslab.estimators import Ridge as Ridge
     from zslab.estimators import Transport as Transport
@@ -32,7 +38,10 @@ _EXPORTS = {
     "experiment.command": "run",
     "experiment.tracking.frames": "results",
     "experiment.tracking.models": "log_model",
-    "estimators": "AttributeBZSL BMVSc CDVSc DEM Estimator Ridge Transport VCL WDVSc",
+    "estimators": (
+        "ALE AttributeBZSL BMVSc CADAVAE CDVSc DEM DeViSE ESZSL Estimator Ridge SAE SJE "
+        "Transport VCL WDVSc"
+    ),
     "evaluate.model_selection": "OpenSetSplit open_set_scorer",
     "identify.fitting": "fit",
     "identify.loading": "load",

@@ -1,0 +1,12 @@
+# @package _global_
+defaults:
+  - override /protocol: conventional
+  - override /embedder: features
+
+model:
+  _target_: zslab.training.ranking.ALE
+  learning_rate: null # null tunes it
+  epochs: 20
+  batch_size: 128
+  centred: true # measure attributes from the seen classes' mean
+  seen_penalty: null # under `generalized`; null tunes it
