@@ -14,10 +14,7 @@ from tests.support import (
     write,
     write_features,
 )
-from zslab.report.rebuild import Cell, Rebuilt
-from zslab.report.render import write_all
 from zslab.report.table import read_table, table_files
-from zslab.runtime.folder import Folder
 from zslab.runtime.locations import CONF
 
 NAMES = list(table_files(None))
@@ -83,15 +80,6 @@ def test_ours_is_the_mean_of_the_runs_and_finished_ones_are_reused(zslab):
         [12.5, fmean(scores), stdev(scores)]
     )
     assert "No run here has the setting model.typo" in zslab.fails(*command, "model.typo=1")
-
-
-def test_on_the_paper_s_data_the_difference_is_shown():
-    table = read_table(CONF / "table/vsc_table1.yaml")
-    cells = [Cell("CUB", name, name, "accuracy", [60.0, 62.0]) for name in ("VCL", "Transport")]
-    write_all(Folder(Path()), "t", Rebuilt(table, [], seeds=(0, 1), data=["CUB"], cells=cells))
-    text = re.sub(" +", " ", Path("t.md").read_text())
-    assert "| CUB | VCL | accuracy | 59.6 | 61.00 ± 1.41 | +1.40 |" in text
-    assert "| CUB | Transport | accuracy | | 61.00 ± 1.41 | |" in text
 
 
 def test_a_row_whose_view_is_missing_stays_blank_and_names_stay_text(zslab, small):

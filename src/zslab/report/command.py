@@ -7,13 +7,15 @@ from pathlib import Path
 from tabulate import tabulate
 
 from zslab.experiment.config.plan import plan
+from zslab.report.pages import index_page
 from zslab.report.rebuild import Rebuilder
-from zslab.report.render import claim, markdown, write_all
+from zslab.report.render import claim, markdown, pages_folder, write_all
 from zslab.report.table import read_table, table_files
 from zslab.runtime.errors import UserError
 from zslab.runtime.locations import OUTPUTS
 from zslab.runtime.secrets import conceal
 
+_INDEX = "index.html"
 _ADVICE = """
 `zslab reproduce NAME` rebuilds one, and `zslab reproduce all` every one. Missing data is
 downloaded; dataset.path=FOLDER names a copy, and dataset=simulated or any other stands in."""
@@ -38,7 +40,10 @@ def reproduce(
     if not names:
         print(_listing(files, overrides, config_dir), _ADVICE, sep="\n")
         return
-    names = list(files) if names == ["all"] else names
+    if is_all := names == ["all"]:
+        names = list(files)
+        if output and "index" in files:
+            raise UserError(f"The index would replace the page of {files['index']}. Rename it.")
     if unknown := [name for name in names if name not in files]:
         raise UserError(f"There is no table {unknown[0]}. Choose from: {', '.join(files)}, all.")
 
@@ -48,15 +53,20 @@ def reproduce(
     rebuilder.check_all_used(
         run for each in runs.values() for seeds in each.values() for run in seeds
     )
-    folders = {
-        name: claim(output or OUTPUTS / "reproduce" / name, name, table)
-        for name, table in tables.items()
-    }
+    root = pages_folder(output or OUTPUTS / "reproduce")
+    root.check([_INDEX] * is_all)
+    folders = {name: claim(output or root.path / name, name, tables[name]) for name in names}
+    pages = {}
     for name, table in tables.items():
-        rebuilt = rebuilder.rebuild(table, runs[name])
+        rebuilt, page = rebuilder.rebuild(table, runs[name]), folders[name].path / f"{name}.html"
         with folders[name].locked():
             write_all(folders[name], name, rebuilt)
-        print(f"\n{markdown(rebuilt)}\nThe page is {folders[name].path / name}.html\n")
+        print(f"\n{markdown(rebuilt)}\nThe page is {page}\n")
+        pages[page.relative_to(root.path).as_posix()] = rebuilt
+    if is_all:
+        with root.locked():
+            root.write_text(_INDEX, index_page(pages))
+        print(f"The index of all {len(pages)} pages is {root.path / _INDEX}")
     if rebuilder.runner.outage:
         raise UserError(rebuilder.runner.outage)
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import fmean, stdev
 
 from zslab.data.task import MissingView
 from zslab.experiment.checks import check_job, refuse_idle
@@ -23,7 +24,6 @@ _QUICK = (
 )
 _ONLY_A_PLACE = ("dataset.path", "dataset.images", "dataset.url")
 _SETTINGS = ("model", "embedder", "trainer", "callbacks", "debug", "experiment")
-_PAPERS_FEATURES = 2048
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,21 @@ class Cell:
     label: str  # the row as it is shown
     measure: str
     ours: list[float | str]  # one for each seed; none if the row was not run
+
+    @property
+    def value(self) -> float | str | None:
+        """The mean over seeds, or the distinct values of a setting."""
+        if self._numbers:
+            return fmean(self._numbers)
+        return " / ".join(dict.fromkeys(map(str, self.ours))) or None
+
+    @property
+    def sd(self) -> float | None:
+        return stdev(self._numbers) if len(self._numbers) > 1 else None
+
+    @property
+    def _numbers(self) -> list[float]:
+        return [value for value in self.ours if not isinstance(value, str)]
 
 
 @dataclass
@@ -54,6 +69,36 @@ class Rebuilt:
             return "the brief training of --quick"
         is_changed = any(_key(line).startswith(_SETTINGS) for line in self.changes)
         return "the settings that this run changes" if is_changed else "zslab's default training"
+
+    def difference(self, cell: Cell) -> float | None:
+        """Ours less the published figure, where both are numbers and the data is the paper's."""
+        published = self.table.rows[cell.row].figure(cell.data, cell.measure)
+        ours = cell.value
+        if self.is_papers_data and isinstance(ours, float) and isinstance(published, int | float):
+            return ours - published
+        return None
+
+    def describe_changes(self) -> str:
+        return f"Run with: {' '.join(self.changes)}" * bool(self.changes)
+
+    def statements(self) -> list[str]:
+        """What a reader is told before the table."""
+        statements = [f"Source: {self.table.source}."]
+        if not self.is_papers_data:
+            data = "simulated data" if self.is_simulated else ", ".join(self.data)
+            statements.append(
+                f"This is not the paper's data: ours is on {data}, and no difference is shown."
+            )
+        if self.cells:
+            seeds = ", ".join(map(str, self.seeds))
+            over = f"mean ± sd over seeds {seeds}" if len(self.seeds) > 1 else f"from seed {seeds}"
+            statements.append(f"Ours is {over}. Only the published figures at hand are shown.")
+        note = self.table.note.replace("{training}", self.training)
+        return [*filter(None, (*statements, note, self.describe_changes(), *self.remarks))]
+
+    def remark(self, text: str) -> None:
+        if text not in self.remarks:
+            self.remarks.append(text)
 
 
 class Rebuilder:
@@ -115,8 +160,10 @@ class Rebuilder:
                 group = runs.get((source, name), [])
                 facts = [run.facts() for run in group if _suits(run, name, rebuilt)]
                 label = name + " (transductive)" * any(run.job.config.transductive for run in group)
-                for measure, key in (row.measures or table.measures).items():
+                for measure, key in table.measures_of(name).items():
                     ours = [found[key] for found in facts if key in found]
+                    if facts and not ours:
+                        rebuilt.remark(f"{name} has no {measure}: its runs report no {key}.")
                     if row.overrides is not None:
                         rebuilt.cells.append(Cell(data, name, label, measure, ours))
                     else:  # A row that is only published is of the paper's data, whatever ours is.
@@ -149,11 +196,10 @@ class Rebuilder:
         keys = [key for key in map(_key, self._fixed) if key.startswith(("dataset", "protocol"))]
         if not set(keys) <= set(_ONLY_A_PLACE):
             return False
-        features = sample.dataset.views.get("features")
-        return features is not None and features.shape == (
-            table.data[source].specimens,
-            _PAPERS_FEATURES,
-        )
+        paper, dataset = table.data[source], sample.dataset
+        features = dataset.views.get("features")
+        width = None if features is None else features.shape[1]
+        return len(dataset.labels) == paper.specimens and paper.features in (None, width)
 
 
 def _suits(run: PlannedRun, name: str, rebuilt: Rebuilt) -> bool:
@@ -161,10 +207,7 @@ def _suits(run: PlannedRun, name: str, rebuilt: Rebuilt) -> bool:
     try:
         check_job(run.job, "test", run.workspace)
     except MissingView as error:
-        if (
-            remark := f"{name} was not run: the data has no {error.view} view."
-        ) not in rebuilt.remarks:
-            rebuilt.remarks.append(remark)
+        rebuilt.remark(f"{name} was not run: the data has no {error.view} view.")
         return False
     return True
 

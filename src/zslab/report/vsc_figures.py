@@ -123,10 +123,13 @@ class MatchingMatrices(Drawing):
 
 
 class WrongMatch(Drawing):
-    """t-SNE maps of the queries, and of the closest two classes that are mismatched (Figure 5).
+    """A t-SNE map of the queries, and a close-up of the two closest mismatched classes (Figure 5).
 
-    The second marks a class's predicted centre X, its real centre Z, and the real centre Y of the
-    class that X is matched to.
+    The close-up is the plane through a class's predicted centre X, its real centre Z, and the real
+    centre Y of the class that X is matched to, so the distances between those three are true.
+
+    A match is wrong if training's cluster for X is mostly of another class. Figure 4 matches to the
+    real centres, and so counts differently. Both counts are stated.
 
     Parameters
     ----------
@@ -141,7 +144,8 @@ class WrongMatch(Drawing):
         assert isinstance(model, CentreModel)
         queries = Problem.of(run.embedded, model.whiten, model.centred).space(run.embedded.queries)
         classes, truth = np.unique(trial.truth, return_inverse=True)
-        real = unit_rows(class_means(queries, truth)).astype(np.float32)
+        means = class_means(queries, truth)
+        real = unit_rows(means).astype(np.float32)
         rows = np.searchsorted(trial.task.candidates, classes)
         matched = majority(truth, snapshot["membership"], plan.shape[1])[plan[rows].argmax(axis=1)]
         wrong = np.flatnonzero(matched != np.arange(len(classes)))
@@ -151,14 +155,23 @@ class WrongMatch(Drawing):
         sample = slice(None, None, -(-len(truth) // _MOST_POINTS))
         whole.scatter(*tsne(queries[sample]).T, c=truth[sample] % 20, cmap="tab20", s=6)
         whole.set_title(f"t-SNE of the queries of {len(classes)} classes")
+        figure.supxlabel(
+            f"Matched to the clusters, as in training, {len(classes) - len(wrong)} of "
+            f"{len(classes)} predicted centres are right. Matched to the real centres, as in "
+            f"Figure 4, {run.facts()['last/diagnostic/right_matches']:g} are.",
+            fontsize=10,
+        )
         if not len(wrong):
             close.set_title("Every centre is matched to a cluster of its own class")
             return
         own = wrong[(real[wrong] * real[matched[wrong]]).sum(axis=1).argmax()]
         pair = (own, matched[own])
         members = np.isin(truth, pair)
-        centres = [snapshot["centres"][rows[own]], *real[list(pair)]]
-        points, (x, z, y) = np.split(tsne(np.vstack([queries[members], *centres])), [-3])
+        centres = np.array([snapshot["centres"][rows[own]], *real[list(pair)]])
+        plane = _plane_through(*centres)
+        # A real centre is a mean scaled to unit length, so its queries are scaled with it.
+        lengths = np.linalg.norm(means, axis=1, keepdims=True)[truth[members]]
+        points, (x, z, y) = queries[members] @ plane / lengths, centres @ plane
         for label in pair:
             close.scatter(
                 *points[truth[members] == label].T,
@@ -167,10 +180,12 @@ class WrongMatch(Drawing):
             )
         close.plot(*np.transpose([x, y]), "r-", label="the match: X to Y, the other class's centre")
         close.plot(*np.transpose([x, z]), "g--", label="the right one: X to Z, its own")
-        for letter, point, offset in (("X", x, (-14, 5)), ("Y", y, (5, 5)), ("Z", z, (5, -14))):
+        for letter, point, offset in (("X", x, (-4, 9)), ("Y", y, (7, -14)), ("Z", z, (-15, -14))):
             close.plot(*point, "k*", markersize=11)
             close.annotate(letter, point, offset, textcoords="offset points", weight="bold")
-        close.set_title(f"One of {len(wrong)} wrong matches; X is the predicted centre")
+        close.set_aspect("equal", "datalim")
+        close.margins(0.1)
+        close.set_title("A wrong match of the predicted centre X, in the plane XYZ")
         close.legend(
             loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, frameon=False, fontsize=8
         )
@@ -214,6 +229,12 @@ def _matched(run: PlannedRun) -> tuple[dict[str, Array], Floats]:
         raise UserError("This figure shows a structure loss: use cdvsc, bmvsc or wdvsc.")
     snapshot = dict(np.load(run.folder / results.SNAPSHOT))
     return snapshot, model.structure.plan(2 - 2 * snapshot["centres"] @ snapshot["clusters"].T)
+
+
+def _plane_through(x: Floats, z: Floats, y: Floats) -> Floats:
+    """(d, 2) orthonormal axes, in which y lies to the right of z, and x above them."""
+    axes, triangle = np.linalg.qr(np.transpose([y - z, x - z]))
+    return axes * np.where(triangle.diagonal() < 0, -1, 1)
 
 
 def _picture(run: PlannedRun, row: int) -> Array:
