@@ -162,7 +162,8 @@ def test_a_sweep_that_is_resumed_after_its_best_job_failed_has_one_winner(zslab,
     assert zslab(*SWEEP, "model.strength=0.001,5").count("Skipped") == 1
 
     [parent], [tested] = mlflow_runs(stage="sweep"), mlflow_runs(stage="test")
-    assert [run.info.run_name for run in mlflow_runs() if "best" in run.data.tags] == ["strength=5"]
+    [best] = (run for run in mlflow_runs() if "best" in run.data.tags)
+    assert (best.info.run_name, tested.info.run_name) == ("1: strength=5", "winner 1: strength=5")
     assert not any("error" in run.data.tags for run in mlflow_runs())
     expected = read_json("out/winners/1/metrics.json")["test/unseen"]
     assert parent.data.metrics["test/unseen"] == tested.data.metrics["test/unseen"] == expected
@@ -177,7 +178,9 @@ def test_a_sweep_that_gains_a_second_winner_drops_the_first_one_s_figures(zslab,
     assert "test/unseen" in mlflow_runs(stage="sweep")[0].data.metrics
     zslab(*SWEEP, "protocol.seed=0,1")
     [parent] = mlflow_runs(stage="sweep")
-    assert parent.data.metrics == {}
+    scores = [run.data.metrics["test/unseen"] for run in mlflow_runs(stage="test")]
+    assert parent.data.metrics["test/unseen"] == pytest.approx(sum(scores) / 2)
+    assert parent.data.params["protocol.seed"] == "0,1"
     assert not Path("out/metrics.json").exists()
     parents = [run.data.tags.get("mlflow.parentRunId") for run in mlflow_runs()]
     assert parents.count(parent.info.run_id) == 4

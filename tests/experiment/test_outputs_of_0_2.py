@@ -43,6 +43,7 @@ def test_the_dashboard_serves_the_old_artifacts(outputs):
     port = free_port()
     server = spawn("ui", "--port", port)
     try:
+        assert "Starting" in server.stdout.readline()
         assert "/#/experiments/1/runs" in server.stdout.readline()
         address = f"http://127.0.0.1:{port}/get-artifact?run_uuid={sweep}&path=winners.tsv"
         with build_opener(ProxyHandler({})).open(address) as response:

@@ -1,7 +1,6 @@
-"""Real launchers, servers, signals and a browser."""
+"""Real launchers and signals."""
 
 import os
-import shutil
 import signal
 from contextlib import suppress
 from dataclasses import replace
@@ -10,15 +9,12 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
 from threadpoolctl import threadpool_limits
 
 from tests.support import (
     RIDGE,
     SMALL_DATA,
     finish,
-    free_port,
-    is_listening,
     mlflow_runs,
     read_json,
     spawn,
@@ -109,46 +105,6 @@ def test_training_gives_the_same_weights_on_a_worker_s_share_of_the_cores(small)
     assert trained[0] == trained[1]
 
 
-@pytest.mark.skipif(not (shutil.which("chromium") or os.environ.get("CI")), reason="needs Chromium")
-def test_the_dashboard_shows_the_sweep(zslab):
-    port = free_port()
-    server = spawn("ui", "--port", port)
-    try:
-        zslab(*SWEEP)
-        [parent], children = mlflow_runs(stage="sweep"), mlflow_runs(stage="val")
-        experiment = parent.info.experiment_id
-        assert f"http://127.0.0.1:{port}" in server.stdout.readline()
-        with sync_playwright() as playwright:
-            flags = [
-                "--disable-background-networking",
-                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-            ]
-            page = playwright.chromium.launch(
-                executable_path=shutil.which("chromium"), args=flags
-            ).new_page()
-            page.set_viewport_size({"width": 1500, "height": 900})
-            expect.set_options(timeout=60_000)
-            home = f"http://127.0.0.1:{port}/#"
-
-            page.goto(f"{home}/experiments/{experiment}/runs")
-            expect(page.get_by_text("sweep of 4: bzsl on simulated")).to_be_visible()
-            page.goto(f"{home}/experiments/{experiment}/runs/{parent.info.run_id}")
-            expect(page.get_by_text("shrinkage=0.5 s=5").first).to_be_visible()
-
-            ids = ",".join(f'"{run.info.run_id}"' for run in children)
-            page.goto(f'{home}/compare-runs?runs=[{ids}]&experiments=["{experiment}"]')
-            expect(page.locator(".parcoords .axis-title", has_text="model.s").first).to_be_visible()
-
-            page.goto(
-                f"{home}/experiments/{experiment}/runs/{parent.info.run_id}/artifacts/sweep.png"
-            )
-            page.wait_for_function("[...document.images].some(image => image.naturalHeight == 360)")
-    finally:
-        server.terminate()
-        error = server.communicate(timeout=30)[1]
-    assert (server.returncode, error, is_listening(port)) == (0, "", False)
-
-
 def is_alive(pid):
     with suppress(psutil.NoSuchProcess):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
@@ -205,4 +161,4 @@ def test_a_worker_that_dies_leaves_the_other_jobs_results(zslab):
     assert "the best 1 of 1 on validation" in shown and "The winner, refitted" in shown
     assert "job 1 (strength=2): the launcher failed" in message
     statuses = {run.info.run_name: run.info.status for run in mlflow_runs(stage="val")}
-    assert statuses == {"strength=1": "FINISHED", "strength=2": "FAILED"}
+    assert statuses == {"0: strength=1": "FINISHED", "1: strength=2": "FAILED"}

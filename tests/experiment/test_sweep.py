@@ -153,9 +153,9 @@ def test_a_failed_job_is_marked_and_only_it_runs_again(zslab):
     assert "job 1 (shrinkage=2): [Errno 28] No space" in zslab.fails(*command)
     statuses = {run.info.run_name: run.info.status for run in mlflow_runs(stage="val")}
     assert statuses == {
-        "shrinkage=1": "FINISHED",
-        "shrinkage=2": "FAILED",
-        "shrinkage=3": "FINISHED",
+        "0: shrinkage=1": "FINISHED",
+        "1: shrinkage=2": "FAILED",
+        "2: shrinkage=3": "FINISHED",
     }
     assert mlflow_runs(stage="sweep")[0].info.status == "FAILED"
 

@@ -58,15 +58,14 @@ def describe_test(results: Sequence[Result], separator: str = "   ") -> str:
     return f"test: {separator.join(shown)}{runs}"
 
 
-def describe_sweep(outcomes: Sequence[Outcome], style: str = "simple") -> str:
-    """`style` is one of tabulate's formats."""
+def describe_sweep(outcomes: Sequence[Outcome]) -> str:
     blocks = []
     over_splits: dict[str, list[list[Result]]] = {}
     for outcome in outcomes:
         board, rows = outcome.leaderboard, best_settings(outcome.leaderboard)
         count = f"the best {len(rows)} of {len(board.ranked)}"
         blocks.append(f"{outcome.heading}: {count} on validation")
-        blocks.append(tabulate(rows, "keys", style, disable_numparse=True))
+        blocks.append(tabulate(rows, "keys", "simple", disable_numparse=True))
         if outcome.tested:
             blocks.append(f"The winner, refitted; {describe_test(outcome.tested)}")
             others = {key: text for key, text in outcome.identity.items() if key != "protocol.seed"}

@@ -13,9 +13,9 @@ from zslab.experiment.launch import LauncherError, launch
 from zslab.experiment.page import write_report
 from zslab.experiment.results import Result
 from zslab.experiment.summary import Outcome, describe_sweep, write_tables
-from zslab.experiment.tracking.naming import job_name, setting_name, sweep_name, sweep_tags
-from zslab.experiment.tracking.records import send_missing
-from zslab.experiment.tracking.tracker import PARENT, Record, Tracker
+from zslab.experiment.tracking.naming import job_name
+from zslab.experiment.tracking.parent import FinishedSweep, send_sweep, start_sweep
+from zslab.experiment.tracking.tracker import Tracker
 from zslab.experiment.winners import leaderboards
 from zslab.experiment.workspace import Workspace
 from zslab.runtime.folder import Folder
@@ -24,7 +24,7 @@ from zslab.runtime.locations import SERIES, SUBMITIT
 
 def run_sweep(plan: Plan, workspace: Workspace, tracker: Tracker) -> tuple[list[Result], list[str]]:
     """Returns every job's result, and the labels of the winning jobs on validation."""
-    tracker.start(PARENT, sweep_name(plan.jobs), sweep_tags(plan))
+    start_sweep(plan, tracker)
     validated = _validate(plan, workspace, tracker)
     plan = replace(plan, jobs=[result.job for result in validated])  # A search's are now known.
 
@@ -45,16 +45,9 @@ def run_sweep(plan: Plan, workspace: Workspace, tracker: Tracker) -> tuple[list[
     if comparison.has_several_methods:
         print(f"\n{comparison.text()}")
     done, best = validated + tested, [job.label for job in winners]
-    parent = _summarise(plan, outcomes, comparison, [result for result in done if result.error])
-
-    def bring_store_up_to_date() -> None:
-        tracker.discard_if_outdated(PARENT, parent)
-        tracker.start(PARENT, parent.name, parent.tags)
-        send_missing(done, workspace, tracker)
-        tracker.keep_only([PARENT, *(result.job.label for result in done)], best)
-        tracker.send(PARENT, parent)
-
-    tracker.settle(bring_store_up_to_date)
+    files = _summarise(plan, outcomes, comparison, [result for result in done if result.error])
+    finished = FinishedSweep(plan, done, outcomes, comparison, files)
+    tracker.settle(lambda: send_sweep(finished, workspace, tracker))
     return done, best
 
 
@@ -116,14 +109,11 @@ def _keep_only(plan: Plan, jobs: Sequence[Job]) -> None:
 
 def _summarise(
     plan: Plan, outcomes: Sequence[Outcome], comparison: Comparison, failed: Sequence[Result]
-) -> Record:
-    """Write the sweep's tables and plots, and describe its parent run."""
+) -> list[Path]:
+    """Write the sweep's tables, plots and report, and return their paths."""
     from zslab.experiment.plots import plot_sweep  # Matplotlib is slow to import.
 
-    folder, tags = Folder(plan.folder), sweep_tags(plan)
-    winners = [outcome.leaderboard.winner for outcome in outcomes]
-    tags["winner"] = "; ".join(setting_name(winner.varied) for winner in winners)
-    tags["mlflow.note.content"] = describe_sweep(outcomes, "github")
+    folder = Folder(plan.folder)
     metrics = outcomes[0].metrics if len(outcomes) == 1 else {}
     files: list[Path] = []
     try:
@@ -132,11 +122,9 @@ def _summarise(
             files += comparison.write(folder) if comparison.has_several_methods else []
             files += [*plots, write_report(plan, outcomes, comparison, failed, plots)]
         if metrics:
-            results.write_metrics(folder, metrics, winners[0].job.config.dataset.simulated)
+            source = outcomes[0].leaderboard.winner.job.config.dataset
+            results.write_metrics(folder, metrics, source.simulated)
     except OSError:
         if not failed:  # Otherwise the list of failed jobs names the cause, and says more.
             raise
-    status = "FAILED" if failed else "FINISHED"
-    return Record(
-        sweep_name(plan.jobs), status, tags, {"jobs": len(plan.jobs)}, metrics, files=files
-    )
+    return files

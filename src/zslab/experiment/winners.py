@@ -126,9 +126,14 @@ def _by_metric(results: Sequence[Result]) -> dict[str, list[float]]:
     return values
 
 
-def _in_numeric_order(texts: list[str]) -> list[str] | None:
+def as_numbers(texts: Sequence[str]) -> list[float] | None:
     """None unless all are plain numbers, or all multiples of d."""
     suffix = "d" if all(text.endswith("d") for text in texts) else ""
     with suppress(ValueError):
-        return sorted(texts, key=lambda text: float(text.removesuffix(suffix)))
+        return [float(text.removesuffix(suffix)) for text in texts]
     return None
+
+
+def _in_numeric_order(texts: list[str]) -> list[str] | None:
+    numbers = as_numbers(texts)
+    return [text for _, text in sorted(zip(numbers, texts, strict=True))] if numbers else None

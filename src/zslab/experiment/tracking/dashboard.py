@@ -10,15 +10,9 @@ import time
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 
-from zslab.experiment.tracking.store import (
-    Experiment,
-    client_for,
-    existing_store,
-    explaining,
-    is_served,
-    open_store,
-)
+from zslab.experiment.tracking.store import existing_store, explaining, is_served, open_store
 from zslab.experiment.tracking.tracker import close_abandoned
+from zslab.experiment.tracking.view import first_page
 from zslab.runtime.errors import UserError
 from zslab.runtime.locations import ARTIFACTS
 from zslab.runtime.secrets import redact, reveal
@@ -35,10 +29,11 @@ def serve(port: int, uri: str | None = None) -> None:
         socket.create_server((_HOST, port)).close()
     except (OSError, OverflowError):
         raise UserError(f"Port {port} is not free. Choose another with --port.") from None
+    print(f"Starting MLflow's dashboard on {uri}. That takes a few seconds.", flush=True)
     with explaining(uri):
         open_store(uri)
         close_abandoned(uri)
-        page = _first_page(uri)
+        page = first_page(uri)
 
     command = [sys.executable, "-m", "mlflow", "ui", "--host", _HOST, "--port", str(port)]
     command += ["--workers", "1", "--no-serve-artifacts"]
@@ -56,8 +51,8 @@ def serve(port: int, uri: str | None = None) -> None:
             while server.poll() is None and not _answers(port):
                 time.sleep(0.2)
             if server.poll() is None:
-                print(f"The dashboard is at http://{_HOST}:{port}{page}")
-                print(f"It shows {uri}. Ctrl-C stops it.", flush=True)
+                print(f"The dashboard is at http://{_HOST}:{port}/{page}")
+                print("Ctrl-C stops it.", flush=True)
             server.wait()
         except KeyboardInterrupt:
             return
@@ -65,14 +60,6 @@ def serve(port: int, uri: str | None = None) -> None:
             _stop(server)
         log.seek(0)
         raise UserError(f"MLflow's server stopped: {redact(log.read()[-500:])}")
-
-
-def _first_page(uri: str) -> str:
-    """The runs of the environment's experiment, or of the newest. The home page has none."""
-    experiment = Experiment.chosen().find(uri)
-    found = [experiment] if experiment else client_for(uri).search_experiments(max_results=1)
-    runs = f"/#/experiments/{found[0].experiment_id}/runs" if found else "/#/experiments"
-    return f"{runs}?workflowType=machine_learning"
 
 
 def _answers(port: int) -> bool:

@@ -39,8 +39,19 @@ def job_name(job: Job) -> str:
     return ("winner, tested: " if job.stage == "test" else "") + setting_name(job.varied)
 
 
-def sweep_name(jobs: Sequence[Job]) -> str:
-    return jobs[0].config.name or f"sweep of {len(jobs)}: {title(jobs)}"
+def run_name(job: Job) -> str:
+    """A list of runs may show only a name's start, so in a sweep the job's number comes first."""
+    if not job.varied:
+        return job_name(job)
+    stage = "winner " * (job.stage == "test")
+    return f"{stage}{job.number}: {setting_name(job.varied).removeprefix('model=')}"
+
+
+def sweep_name(jobs: Sequence[Job], series: str) -> str:
+    """The start of the series' id tells it from any other sweep of the same keys."""
+    keys = [key.removeprefix("model.") for key in jobs[0].varied if key not in ("model", "dataset")]
+    over = f", over {', '.join(keys)}" * bool(keys)
+    return jobs[0].config.name or f"sweep {series[:5]}: {title(jobs)}{over}"
 
 
 def job_params(job: Job, workspace: Workspace) -> dict[str, object]:

@@ -35,10 +35,11 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 PARENT = "sweep"  # the label of a sweep's own run
+LONGEST_TAG = 8000  # characters. This limit and those below are MLflow's.
 
 _OWNER, _SERIES, _LABEL = "zslab.owner", "zslab.series", "zslab.label"
 _PARENT_TAG = "mlflow.parentRunId"
-_LONGEST_VALUE = 5000  # MLflow allows 6,000 characters in a parameter and 8,000 in a tag.
+_LONGEST_PARAMETER, _LONGEST_DATASET_NAME = 6000, 500
 _SECONDS_TO_CLOSE = 5
 _RATE_LIMIT_WAITS = (5, 15, 45, 60)  # Servers limit rates for over a minute.
 
@@ -56,6 +57,7 @@ class Record:
     files: Sequence[Path] = ()
     model: Path | None = None  # the folder of a saved model
     run_id: str | None = None
+    datasets: Mapping[str, str] = field(default_factory=dict)  # the name of each, by its hash
 
 
 @dataclass
@@ -65,7 +67,7 @@ class _Run:
     id: str
     status: str
     tags: dict[str, str]
-    params: Collection[str] = ()
+    params: Mapping[str, str] = field(default_factory=dict)
     curves: set[str] = field(default_factory=set)
 
 
@@ -155,12 +157,24 @@ class Tracker:
         }
         points = [p for p in points if (_key(p[0]), repr(float(p[1])), p[2]) not in present]
         self._log(run, points, record.params, record.tags)
+        if record.datasets:
+            self._log_datasets(run, record.datasets)
         for file in record.files:
             client.log_artifact(run.id, str(file))
         if record.model:
             attach_model(self.uri, run.id, record.model)
         client.set_terminated(run.id, record.status)
         run.status = record.status
+
+    @_unless_away
+    def add_metrics(self, label: str, metrics: Mapping[str, float]) -> None:
+        """Give a run, even one that has ended, those of these metrics that it lacks."""
+        run = self._runs[label]
+        self._log(run, [(k, v, 0) for k, v in metrics.items() if _key(k) not in run.curves])
+
+    @_unless_away
+    def attach_text(self, label: str, name: str, text: str) -> None:
+        client_for(self.uri).log_text(self._runs[label].id, text, name)
 
     @_unless_away
     def keep_only(self, labels: Collection[str], best: Collection[str]) -> None:
@@ -174,9 +188,15 @@ class Tracker:
 
     @_unless_away
     def discard_if_outdated(self, label: str, record: Record) -> None:
-        """Delete a run that has a metric which the record lacks, since MLflow deletes no metric."""
-        if label in self._runs and self._runs[label].curves - set(map(_key, record.metrics)):
+        """Delete a run that cannot become the record: MLflow keeps every metric and parameter."""
+        run, params = self._runs.get(label), _texts(record.params, _LONGEST_PARAMETER)
+        if run and (
+            run.curves - set(map(_key, record.metrics)) or run.params.items() - params.items()
+        ):
             client_for(self.uri).delete_run(self._runs.pop(label).id)
+
+    def run_id(self, label: str) -> str | None:
+        return self._runs[label].id if label in self._runs else None
 
     def status(self, label: str) -> str | None:
         return self._runs[label].status if label in self._runs else None
@@ -238,7 +258,8 @@ class Tracker:
         from mlflow.entities import Metric, Param, RunTag
 
         now = int(time() * 1000)
-        new_params = {k: v for k, v in _texts(params or {}).items() if k not in run.params}
+        texts = _texts(params or {}, _LONGEST_PARAMETER)
+        new_params = {k: v for k, v in texts.items() if k not in run.params}
         new_tags = {k: v for k, v in _texts(tags or {}).items() if run.tags.get(k) != v}
         run.curves |= {_key(name) for name, _, _ in points}
         client_for(self.uri).log_batch(
@@ -248,6 +269,23 @@ class Tracker:
             [RunTag(*item) for item in new_tags.items()],
         )
         run.tags |= new_tags
+
+    def _log_datasets(self, run: _Run, names: Mapping[str, str]) -> None:
+        from mlflow.entities import Dataset, DatasetInput
+        from mlflow.exceptions import MlflowException
+
+        inputs = [
+            DatasetInput(Dataset(redact(name)[:_LONGEST_DATASET_NAME], data_hash, "code", "{}"))
+            for data_hash, name in names.items()
+        ]
+        try:
+            client_for(self.uri).log_inputs(run.id, inputs)
+        except MlflowException as error:
+            if error.error_code != "BAD_REQUEST":
+                raise
+            client_for(self.uri).log_inputs(
+                run.id, inputs
+            )  # Another worker added the dataset first.
 
     def _retag(self, run: _Run, tags: Mapping[str, str | None]) -> None:
         """Set the tags that differ. None deletes one."""
@@ -323,5 +361,5 @@ def _key(name: str) -> str:
     return re.sub(r"[^\w\-./ ]", "_", name)
 
 
-def _texts(values: Mapping[str, Any]) -> dict[str, str]:
-    return {_key(key): redact(str(value))[:_LONGEST_VALUE] for key, value in values.items()}
+def _texts(values: Mapping[str, Any], longest: int = LONGEST_TAG) -> dict[str, str]:
+    return {_key(key): redact(str(value))[:longest] for key, value in values.items()}
