@@ -87,6 +87,13 @@ def test_each_split_has_a_search_and_seeds_are_replicates(zslab):
         assert float(row["val/unseen"]) == pytest.approx(fmean(s["val/unseen"] for s in seeds))
 
 
+def test_jobs_that_do_not_use_the_searched_setting_run_once(zslab):
+    words = ("protocol=conventional,generalized", "model.seen_penalty=interval(0,1)")
+    zslab("run", "-m", *RIDGE, *words, "search.trials=2", "save_model=false", "hydra.sweep.dir=out")
+    penalties = [row["model.seen_penalty"] for row in read_tsv("out/ranking.tsv")]
+    assert penalties[0] == "n/a" and len({*penalties}) == len(trials("out")) == 3
+
+
 def test_a_repeated_trial_is_not_run_again(zslab):
     command = ("run", "-m", *RIDGE, "model.strength=int(interval(1,2))", "search.trials=12")
     assert "is near the" in zslab(*command, "hydra.sweep.dir=out")
