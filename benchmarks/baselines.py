@@ -28,17 +28,11 @@ def generalized():
     _table("vgg", "generalized", ["seen", "unseen", "harmonic"])
 
 
-def resnet():
-    """as `conventional`, on resnet"""
-    _table("resnet", "conventional", ["unseen"])
-
-
 def names():
-    """unseen accuracy from CUB's attributes, and from its class names through all-MiniLM-L6-v2"""
-    for features in ("vgg", "resnet"):
-        for model in ("eszsl", "transport_inductive", "transport"):
-            runs = (cub(features, f"model={model}", attributes=each) for each in ("null", "names"))
-            row(model, features, *(run["test/unseen"] for run in runs))
+    """vgg: unseen accuracy from CUB's attributes, and from its names through all-MiniLM-L6-v2"""
+    for model in ("eszsl", "transport_inductive", "transport"):
+        runs = (cub("vgg", f"model={model}", attributes=each) for each in ("null", "names"))
+        row(model, "vgg", *(run["test/unseen"] for run in runs))
 
 
-PARTS = (conventional, generalized, resnet, names)
+PARTS = (conventional, generalized, names)

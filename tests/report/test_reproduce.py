@@ -35,7 +35,7 @@ def test_the_list_says_what_data_is_missing(zslab):
     assert "vsc_table1" in zslab.fails("reproduce", "table9")
 
 
-@pytest.mark.parametrize("paper", ["insect", "vsc"])
+@pytest.mark.parametrize("paper", ["insect", "vsc", "xian"])
 def test_every_item_runs_on_the_simulator(zslab, paper):
     names = [name for name in NAMES if name.startswith(paper)]
     zslab("reproduce", *names, "dataset=simulated", "--quick")
