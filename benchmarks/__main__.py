@@ -6,7 +6,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-MODULES = ("bzsl", "search", "cnn", "vsc", "baselines", "identify", "interfaces", "scale")
+MODULES = ("bzsl", "cnn", "vsc", "baselines", "search", "identify", "taxa", "interfaces", "scale")
 
 sys.path[0] = str(Path(__file__).parents[1])  # the checkout, wherever a benchmark then works
 

@@ -68,7 +68,8 @@ def barcodes(path=INSECTS):
 
 
 def spread(values):
-    return f"{np.mean(values):.2f} ± {np.std(values, ddof=1):.2f}"
+    sd = f" ± {np.std(values, ddof=1):.2f}" if len(values) > 1 else ""
+    return f"{np.mean(values):.2f}{sd}"
 
 
 def row(*cells):

@@ -1,37 +1,79 @@
 """`zslab fit` and `zslab identify`, beside BLAST and vsearch."""
 
 import os
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import zslab as package
 from benchmarks import peers
 from benchmarks.common import DATA, INSECTS, SEEDS, barcodes, job, process, row, spread, zslab
-from zslab.data.formats.sequences import read_queries
 from zslab.data.protocols import OpenSet
 from zslab.evaluate.accuracy import AccuracyScorer
-from zslab.runtime.arrays import rows_by_label, texts
+from zslab.runtime.arrays import texts
 
 PEERS = {"BLAST": peers.blast_command, "vsearch": peers.vsearch_command}
 BLAST_SAMPLE = 300
+CPU = "%U %S"
+LIBRARIES = ("insects", "canada", "finbol", "fungi_its1", "fish_12s", "bacteria_16s", "plants_trnl")
+RANKS = ["order", "family", "genus", "species"]
 
 
-def fitted(train, seed):
+def chosen(variable, every):
+    """All of them, or those that a variable of the environment lists between commas."""
+    wanted = os.environ.get(variable)
+    return [each for each in every if wanted is None or str(each) in wanted.split(",")]
+
+
+def table(name):
+    path = DATA / f"barcodes/{name}.tsv.gz"
+    return pd.read_csv(path, sep="\t", dtype=str, keep_default_na=False)
+
+
+def fitted(records, seed=0):
     """Through a library file, as a user would."""
-    classes = train.classes
-    columns = (train.ids, classes.genera[classes.genus[train.labels]], classes.names[train.labels])
-    lines = map("\t".join, zip(*columns, train.views["barcodes"], strict=True))
-    Path("library.tsv").write_text("id\tgenus\tspecies\tsequence\n" + "\n".join(lines))
+    records.to_csv("library.tsv", sep="\t", index=False)
     return package.fit("library.tsv", seed=seed)
 
 
-def harmonic(model, trial):
+def records_of(train, source):
+    """The training rows as a table, with the orders and families that `source` gives their ids."""
+    classes, above = train.classes, source.drop_duplicates("id").set_index("id")[RANKS[:2]]
+    return above.reindex(train.ids, fill_value="").assign(
+        id=train.ids,
+        genus=classes.genera[classes.genus[train.labels]],
+        species=classes.names[train.labels],
+        sequence=train.views["barcodes"],
+    )
+
+
+def harmonic(answers, trial):
     number = {name: i for i, name in enumerate(trial.task.classes.answer_names())}
-    answers = model.identify(trial.task.queries["barcodes"])
-    told = (answer.species or f"new species of {answer.likeliest_genus}" for answer in answers)
+    told = (a.likeliest_species or f"new species of {a.likeliest_genus}" for a in answers)
     return AccuracyScorer(trial)(np.array([number.get(name, -1) for name in told]))["harmonic"]
+
+
+def calibration(answers, trial, records):
+    """With 40% of the queries new, each rank's error, and the worst accuracy at 0.95 or more."""
+    names = pd.Series(trial.task.classes.answer_names()[trial.truth])
+    genus = names.str.removeprefix("new species of ").where(~trial.is_seen)
+    genus = genus.fillna(names.map(records.groupby("species").genus.first()))
+    truth = records.groupby("genus")[RANKS[:2]].first().reindex(genus).reset_index(drop=True)
+    truth, told = truth.assign(genus=genus, species=names), pd.DataFrame(answers)
+    weight = np.where(trial.is_seen, 0.6 / trial.is_seen.sum(), 0.4 / (~trial.is_seen).sum())
+    errors, sure = {}, {}
+    for rank in RANKS:
+        confidence = told[f"{rank}_confidence"].astype(float).fillna(0).to_numpy()
+        right, own = (told[rank] == truth[rank]).to_numpy(), weight * (truth[rank] != "").to_numpy()
+        bins = np.minimum(confidence * 10, 9).astype(int)
+        errors[rank] = np.abs(np.bincount(bins, own * (right - confidence))).sum() / own.sum()
+        if (is_sure := own * (confidence >= 0.95)).any():
+            sure[rank] = 100 * np.average(right, weights=is_sure)
+    return {f"{rank} error": 100 * e for rank, e in errors.items()} | {"sure": min(sure.values())}
 
 
 def shortened(trial, length, seed):
@@ -44,29 +86,68 @@ def shortened(trial, length, seed):
     return replace(trial, task=replace(trial.task, queries=queries))
 
 
-def two_each(trial, seed):
-    random, train = np.random.default_rng(seed), trial.task.train
-    rows = np.concatenate([random.permutation(own)[:2] for own in rows_by_label(train.labels, 0)])
-    return replace(trial, task=replace(trial.task, train=train.take(rows)))
-
-
 def accuracy():
-    """H, mean ± sd over 3 splits; ZSLAB_PEERS=0 leaves the peers out"""
-    insects, canada = barcodes(), barcodes(DATA / "barcodes/canada.tsv.gz")
-    results = {}
-    for seed in SEEDS:
-        whole, sparse = (OpenSet(seed=seed).trial(dataset) for dataset in (insects, canada))
-        short = {f"insects, {n}-base queries": shortened(whole, n, seed) for n in (313, 150)}
-        libraries = [{"insects": whole, **short}, {"canada": sparse}]
-        for trials in (*libraries, {"insects, 2 specimens a species": two_each(whole, seed)}):
-            model = fitted(next(iter(trials.values())).task.train, seed)
+    """H and calibration; ZSLAB_LIBRARIES, ZSLAB_SPLITS and ZSLAB_PEERS each choose some"""
+    for library in chosen("ZSLAB_LIBRARIES", LIBRARIES):
+        dataset, results = barcodes(DATA / f"barcodes/{library}.tsv.gz"), {}
+        for seed in chosen("ZSLAB_SPLITS", SEEDS):
+            whole = OpenSet(seed=seed).trial(dataset)
+            records = records_of(whole.task.train, table(library))
+            model, trials = fitted(records, seed), {library: whole}
+            if library == "insects":
+                trials |= {f"{n}-base queries": shortened(whole, n, seed) for n in (313, 150)}
             for name, trial in trials.items():
-                scores = results.setdefault(name, {})
-                scores.setdefault("zslab", []).append(harmonic(model, trial))
-                for peer, command in PEERS.items() if os.environ.get("ZSLAB_PEERS") != "0" else ():
-                    scores.setdefault(peer, []).append(peers.best_harmonic(command, trial))
-    for name, scores in results.items():
-        row(name, *(f"{who} {spread(values)}" for who, values in scores.items()))
+                answers = model.identify(trial.task.queries["barcodes"], min_confidence=0.001)
+                scores = {"zslab": harmonic(answers, trial)} | calibration(answers, trial, records)
+                for peer in chosen("ZSLAB_PEERS", PEERS):
+                    scores[peer] = peers.best_harmonic(PEERS[peer], trial)
+                if chosen("ZSLAB_PEERS", ["SINTAX"]):
+                    scores["SINTAX"] = peers.best_sintax_harmonic(trial)
+                results.setdefault(name, []).append(scores)
+        for name, splits in results.items():
+            row(name, *(f"{who} {spread([s[who] for s in splits])}" for who in splits[0]))
+
+
+def taxclass():
+    """Orsholm et al.'s ITS2 split; a blank rank means new, and is right under the right parent"""
+    library, truth = table("taxclass_its2_library"), table("taxclass_its2_queries")
+    told = pd.DataFrame(fitted(library).identify(list(truth.sequence)))
+    is_right = np.ones(len(truth), bool)
+    for rank in RANKS:
+        is_new = ~truth[rank].isin(library[rank])
+        is_right = np.where(is_new, is_right & (told[rank] == ""), told[rank] == truth[rank])
+        row(rank, 100 * is_right[truth[rank] != ""].mean())
+
+
+def real_reads():
+    """data/cases/reads against canada, in per cent"""
+    library = table("canada")
+    model = fitted(library)
+
+    def told(name, model=model):
+        answers = pd.DataFrame(model.identify(DATA / f"cases/reads/{name}.fasta"))
+        return answers.assign(truth=answers.id.str.split("|").str[1].str.replace("_", " "))
+
+    for name in ("fwh2_primers", "zbj_primers", "leray_adapters", "sanger_bad_ends"):
+        row(f"{name}: right species", 100 * told(name).eval("species == truth").mean())
+    row("nanopore: right species", 100 * told("ont_5indel_2sub").eval("species == truth").mean())
+    row("chimeras noted", 100 * told("chimera329").note.str.contains("chimera").mean())
+    row("birds given an order", 100 * (told("birds").order != "").mean())
+    reads = list(dict.fromkeys(table("insects").sequence))[::6]
+    row("whole reads noted", 100 * np.mean(["chimera" in a.note for a in model.identify(reads)]))
+
+    random = np.random.default_rng(0)
+    others = {name: table(name).sequence[::10] for name in LIBRARIES[3:]}
+    others["shuffled"] = ["".join(random.permutation(list(read))) for read in reads]
+    for name, junk in others.items():
+        verdicts = [answer.verdict == "no_match" for answer in model.identify(list(junk))]
+        row(f"{name}: no_match", 100 * np.mean(verdicts))
+
+    is_kept = library.order.isin(library.order.value_counts().index[:5])
+    model = fitted(library[is_kept])
+    rest = pd.DataFrame(model.identify(list(library.sequence[~is_kept])))
+    for name, answers in (("absent_order", told("absent_order", model)), ("all the rest", rest)):
+        row(f"{name}: an order at 0.9", 100 * (answers.order_confidence >= 0.9).mean())
 
 
 def baselines():
@@ -82,52 +163,6 @@ def baselines():
     Path("fresh").mkdir()
     seconds, _ = zslab("run", *data, "model=consensus", cwd="fresh")
     row("consensus H", job(*data, "model=consensus")["test/harmonic"], "whole run, s", seconds)
-
-
-def calibration():
-    """insects, with queries 60% known species, 30% new species and 10% new genera; 3 splits"""
-    dataset, figures = barcodes(), {}
-    genus = dataset.classes.genus[dataset.labels]
-    for seed in SEEDS:
-        random = np.random.default_rng(seed)
-        is_out = np.isin(genus, random.permutation(genus.max() + 1)[: genus.max() // 10])
-        trial = OpenSet(seed=seed).trial(dataset.take(np.flatnonzero(~is_out)))
-        reads, names = trial.task.queries["barcodes"], dataset.classes.answer_names()[trial.truth]
-        pools = (
-            np.flatnonzero(trial.is_seen),
-            np.flatnonzero(~trial.is_seen),
-            np.flatnonzero(is_out),
-        )
-        known, new, foreign = (
-            random.permutation(p)[:n] for p, n in zip(pools, (3000, 1500, 500), strict=True)
-        )
-        queries = [*reads[known], *reads[new], *dataset.views["barcodes"][foreign]]
-        truth = np.array([*names[known], *names[new], *["new genus"] * len(foreign)])
-        answers = fitted(trial.task.train, seed).identify(queries)
-        told = [
-            a.species or (f"new species of {a.genus}" if a.genus else "new genus") for a in answers
-        ]
-        verdict, confidence = (
-            np.array([a.verdict for a in answers]),
-            np.array([a.confidence for a in answers]),
-        )
-        right, sure = (truth == told) & (verdict != "no_match"), confidence >= 0.95
-        bins = np.minimum(confidence * 10, 9).astype(int)
-        found = {
-            **{
-                f"right, of {v} verdicts, %": 100 * right[verdict == v].mean()
-                for v in ("known_species", "new_species", "new_genus")
-            },
-            "confidence ≥ 0.95, %": 100 * sure.mean(),
-            "right, of those, %": 100 * right[sure].mean(),
-            "calibration error (10 bins), points": 100
-            * np.abs(np.bincount(bins, right - confidence)).sum()
-            / len(bins),
-        }
-        for name, value in found.items():
-            figures.setdefault(name, []).append(value)
-    for name, values in figures.items():
-        row(name, spread(values))
 
 
 def speed():
@@ -155,12 +190,42 @@ def speed():
     blast = process(*peers.blast_command("sample.fasta"))[0] * len(reads) / len(sample)
     row("vsearch", vsearch, f"{vsearch / ours:.1f}×", "BLAST", blast, f"{blast / ours:.0f}×")
 
-    random, model = np.random.default_rng(0), package.load("model")
-    shuffled = ["".join(random.permutation(list(read))) for read in reads[::25]]
-    bacterial = [read for file in DATA.glob("formats/*16S.fasta") for _, read in read_queries(file)]
-    for name, junk in (("shuffled", shuffled), ("16S", bacterial)):
-        share = np.mean([answer.verdict == "no_match" for answer in model.identify(junk)])
-        row(f"{len(junk)} {name} reads, % no_match", 100 * share)
+
+def large_library():
+    """662,000 simulated records, and reads with up to 8% of their bases changed; CPU seconds"""
+    tool, source = DATA.parent / "tools/big_library.py", DATA / "barcodes/finbol.tsv.gz"
+    with Path("large.tsv").open("w") as file:
+        subprocess.run([sys.executable, tool, source, "55"], stdout=file, check=True)
+    row("fit", *zslab("fit", "large.tsv", "-o", "large", clock=CPU), "s, GB")
+    search_large_library()
 
 
-PARTS = (accuracy, baselines, calibration, speed)
+def search_large_library():
+    library, random = pd.read_csv("large.tsv", sep="\t").sequence, np.random.default_rng(0)
+    bases = np.frombuffer("".join(library).encode(), np.uint8).reshape(len(library), -1)
+    reads = bases[random.integers(len(bases), size=10_000)]
+    is_changed = random.random(reads.shape) < random.uniform(0, 0.08, (len(reads), 1))
+    reads = np.where(
+        is_changed, random.choice(np.frombuffer(b"ACGT", np.uint8), reads.shape), reads
+    )
+    costs = {}
+    for count in (1, 200, len(reads)):
+        peers.write_fasta(f"{count}.fasta", (read.tobytes().decode() for read in reads[:count]))
+        costs[count] = zslab("identify", "large", f"{count}.fasta", "-o", "a.tsv", clock=CPU)
+        row(f"identify, {count:,} reads", *costs[count], "s, GB")
+
+    ids = pd.Index(pd.read_csv("large.tsv", sep="\t", usecols=["id"]).id)
+    found = ids.get_indexer(pd.read_csv("a.tsv", sep="\t").nearest_id[:200])
+    is_nearest = [
+        (differences := np.count_nonzero(bases != read, axis=1))[own] == differences.min()
+        for read, own in zip(reads, found, strict=False)
+    ]
+    row("the nearest reference, by brute force, %", 100 * np.mean(is_nearest))
+
+    peers.write_fasta("library.fasta", library)
+    start, sample = (process(*peers.vsearch_command(f"{n}.fasta"), clock=CPU)[0] for n in (1, 200))
+    theirs, ours = 199 / (sample - start), len(reads) / costs[len(reads)][0]
+    row("reads a second", ours, "vsearch, once indexed", theirs, f"{ours / theirs:.0f}×")
+
+
+PARTS = (accuracy, taxclass, real_reads, baselines, speed, large_library)

@@ -1,6 +1,7 @@
 """BLAST and vsearch as open-set classifiers: the top hit's species, or past a cut-off its genus."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -53,3 +54,22 @@ def best_harmonic(command, trial):
     """With the cut-off that is best on the test labels, which favours the peer."""
     hits, mark = top_hits(command, trial.task), AccuracyScorer(trial)
     return max(harmonic_at(cutoff, hits, trial, mark) for cutoff in CUTOFFS)
+
+
+def best_sintax_harmonic(trial):
+    """vsearch's `--sintax`: its species or, below the best bootstrap cut-off, its genus."""
+    train, classes = trial.task.train, trial.task.classes
+    library = sorted(set(zip(train.views["barcodes"], train.labels, strict=True)))
+    headers = (f"{n};tax=g:{classes.genus[own]},s:{own};" for n, (_, own) in enumerate(library))
+    records = (f">{header}\n{read}\n" for header, (read, _) in zip(headers, library, strict=True))
+    Path("library.fasta").write_text("".join(records))
+    reads, inverse = np.unique(trial.task.queries["barcodes"], return_inverse=True)
+    write_fasta("queries.fasta", reads)
+    command = f"vsearch --sintax queries.fasta --db library.fasta --threads {THREADS} --randseed 1"
+    subprocess.run([*command.split(), "--tabbedout", "hits.tsv"], check=True, capture_output=True)
+    label, support = np.full(len(reads), -1), np.zeros(len(reads))
+    hits = Path("hits.tsv").read_text()
+    for query, species, share in re.findall(r"^(\d+)\t\S*s:(\d+)\(([\d.]+)\)", hits, re.M):
+        label[int(query)], support[int(query)] = int(species), float(share)
+    hits, mark = (label[inverse], support[inverse]), AccuracyScorer(trial)
+    return max(harmonic_at(cutoff, hits, trial, mark) for cutoff in np.linspace(0, 1, 101))

@@ -174,3 +174,12 @@ def mutated(random, read, share):
 
 def other_strand(read):
     return read[::-1].translate(str.maketrans("ACGTRY", "TGCAYR"))
+
+
+def with_indels(random, read, count, longest=1):
+    for _ in range(count):
+        at, size = random.integers(len(read)), random.integers(longest) + 1
+        is_deletion = random.random() < 0.5
+        rest = read[at + size :] if is_deletion else random_read(random, size) + read[at:]
+        read = read[:at] + rest
+    return read

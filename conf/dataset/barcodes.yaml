@@ -1,7 +1,7 @@
 # @package _global_
 defaults:
   - override /protocol: open_set
-  - override /embedder: sites
+  - override /embedder: auto
 
 dataset:
   _target_: zslab.data.sources.barcodes.Barcodes

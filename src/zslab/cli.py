@@ -8,12 +8,18 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from zslab import __version__
 from zslab.experiment.arguments import add_run_arguments
 from zslab.runtime.errors import UserError
 from zslab.runtime.locations import CONF
 from zslab.runtime.secrets import redact
+
+if TYPE_CHECKING:
+    from zslab.identify.identifier import Identifier
+    from zslab.identify.predictor import Predictor
+    from zslab.identify.writing import Summary
 
 Arguments = argparse.Namespace
 
@@ -108,33 +114,63 @@ def _fit(arguments: Arguments) -> None:
 def _identify(arguments: Arguments) -> None:
     from zslab.identify.identifier import Identifier
     from zslab.identify.loading import load
-    from zslab.runtime.files import open_descriptor
+    from zslab.runtime.files import open_descriptor, output_path
 
-    model, queries, output = load(arguments.model), arguments.queries, arguments.output
+    model = load(arguments.model)
     if isinstance(model, Identifier):
-        if arguments.view:
-            raise UserError("--view is for the model of a job. A fitted library reads one view.")
-        counts = model.identify_to(queries, output, arguments.novel_share, arguments.groups)
+        summary = _identify_by_library(model, arguments)
+        counts, remarks = summary.verdicts, summary.remarks
     else:
-        if arguments.novel_share is not None or arguments.groups:
-            raise UserError("--novel-share and --groups are for a model that `zslab fit` made.")
-        files = dict(view.partition("=")[::2] for view in arguments.view)
-        if not (files.keys() < model.views.keys() and all(files.values())):
-            views = " and ".join(model.views)
-            raise UserError(
-                f"This model reads {views}. --view NAME=FILE gives a second view's file."
-            )
-        sources = dict.fromkeys(model.views, queries) | files if files else queries
-        counts = model.identify_to(sources, output)
-    # The summary must not land among answers that go to standard output.
-    stream = (
-        sys.stderr
-        if 1 in (open_descriptor(f) for f in (output, arguments.groups) if f)
-        else sys.stdout
+        counts, remarks = _identify_by_job(model, arguments), []
+    others = {
+        "The groups are": arguments.groups,
+        "The taxa per sample are": arguments.taxa,
+        "The report is": arguments.report,
+    }
+    # The summary must not land in a file that goes to standard output.
+    files = [output_path(file) for file in (arguments.output, *others.values()) if file]
+    lines = [
+        f"{sum(counts.values()):,} answers are in {files[0]}:",
+        *(f"  {verdict:<16}{count:>9,}" for verdict, count in counts.items()),
+        *remarks,
+        *(f"{what} in {output_path(file)}." for what, file in others.items() if file),
+    ]
+    print(*lines, sep="\n", file=sys.stderr if 1 in map(open_descriptor, files) else sys.stdout)
+
+
+def _identify_by_library(model: "Identifier", arguments: Arguments) -> "Summary":
+    from zslab.identify.answers import MIN_CONFIDENCE
+    from zslab.identify.targets import Targets
+    from zslab.identify.writing import write
+
+    if arguments.view:
+        raise UserError("--view is for the model of a job. A fitted library reads one view.")
+    queries = arguments.queries[0] if len(arguments.queries) == 1 else arguments.queries
+    least = MIN_CONFIDENCE if arguments.min_confidence is None else arguments.min_confidence
+    targets = Targets.of(
+        arguments.output, arguments.format, arguments.groups, arguments.taxa, arguments.report
     )
-    print(f"{sum(counts.values()):,} answers are in {output}:", file=stream)
-    for verdict, count in counts.items():
-        print(f"  {verdict:<14}{count:>9,}", file=stream)
+    return write(model, queries, arguments.counts, targets, arguments.novel_share, least)
+
+
+def _identify_by_job(model: "Predictor", arguments: Arguments) -> dict[str, int]:
+    options = ("novel_share", "min_confidence", "groups", "counts", "taxa", "format", "report")
+    if given := [name for name in options if getattr(arguments, name) is not None]:
+        flags = ", ".join(f"--{name.replace('_', '-')}" for name in given)
+        raise UserError(f"{flags}: for a model from `zslab fit`, not for the model of a job.")
+    queries, *more = arguments.queries
+    if more:
+        raise UserError("The model of a job reads one file of queries. Give them one at a time.")
+    files = dict(view.partition("=")[::2] for view in arguments.view)
+    if not (files.keys() < model.views.keys() and all(files.values())):
+        views = " and ".join(model.views)
+        raise UserError(f"This model reads {views}. --view NAME=FILE gives a second view's file.")
+    sources = dict.fromkeys(model.views, queries) | files if files else queries
+    return model.identify_to(sources, arguments.output)
+
+
+def _share(text: str) -> float | str:
+    return text if text == "auto" else float(text)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -181,9 +217,21 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("identify", _identify, "name specimens with a fitted model")
     add("model", type=Path, metavar="MODEL_DIR", help="from `zslab fit`, or a tested job's folder")
-    add("queries", type=Path, help="FASTA, FASTQ or a table; or features or images, as fitted")
-    add("-o", "--output", type=Path, required=True, metavar="ANSWERS.tsv")
-    add("--novel-share", type=float, metavar="SHARE", help=novel)
+    kinds = "files of reads, or - for standard input; or features or images, as fitted"
+    add("queries", type=Path, nargs="+", metavar="QUERIES", help=kinds)
+    kinds = "a .tsv, .csv or .xlsx, or - for standard output"
+    add("-o", "--output", type=Path, required=True, metavar="ANSWERS.tsv", help=kinds)
+    add("--format", choices=["qiime2", "sintax"], help="write the answers as that tool does")
+    add("--counts", type=Path, metavar="TABLE", help="reads of each query in each sample")
+    add("--taxa", type=Path, metavar="TAXA.tsv", help="also write taxa per sample")
+    add("--report", type=Path, metavar="PAGE.html", help="also write a page of the results")
+    add("--novel-share", type=_share, metavar="SHARE", help=f"{novel}; auto estimates it")
+    add(
+        "--min-confidence",
+        type=float,
+        metavar="P",
+        help="from which a rank is named (default: 0.5)",
+    )
     add("--groups", type=Path, metavar="FILE", help="also group new-species reads into species")
     second = "for a job's model of two views, the file of the one that QUERIES lacks"
     add("--view", action="append", default=[], metavar="NAME=FILE", help=second)

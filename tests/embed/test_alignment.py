@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from tests.support import mutated, other_strand, random_read
 from zslab import UserError
 from zslab.embed.barcodes import identity
-from zslab.embed.barcodes.identity import References, cluster, compare_pairs, pack
+from zslab.embed.barcodes.identity import References
+from zslab.embed.barcodes.index import cluster_reads
 from zslab.embed.barcodes.window import find_window
 from zslab.runtime.arrays import texts
 
@@ -83,7 +84,7 @@ def test_a_library_with_no_bases_is_refused():
 
 
 @given(st.integers(0, 99), st.integers(1, 140))
-def test_both_comparisons_count_as_a_loop_does(seed, length):
+def test_the_comparison_counts_as_a_loop_does(seed, length):
     first, second = np.random.default_rng(seed).integers(6, size=(2, 4, length), dtype=np.uint8)
     pairs = [
         [(a, b) for a, b in zip(x, y, strict=True) if max(a, b) < 4]
@@ -92,10 +93,6 @@ def test_both_comparisons_count_as_a_loop_does(seed, length):
     shared, mismatches = [len(p) for p in pairs], [sum(a != b for a, b in p) for p in pairs]
     [(matches, overlap)] = References(second).compare(first)
     assert (list(np.diag(overlap - matches)), list(np.diag(overlap))) == (mismatches, shared)
-    assert [list(counts) for counts in compare_pairs(pack(first), pack(second))] == [
-        mismatches,
-        shared,
-    ]
 
 
 @pytest.mark.parametrize("length", [1023, 1024, 2047, 2048, 5000])
@@ -114,6 +111,6 @@ def test_two_queries_share_a_row_exactly_even_at_the_largest_counts(length, coun
 def test_clusters_hold_the_reads_near_one_leader():
     random = np.random.default_rng(0)
     reads = [mutated(random, read, 0.005) for read in library()[:3] * 2]
-    labels = cluster(WINDOW.align(texts(reads)).sites, 0.02)
+    labels = cluster_reads(reads, 0.02)
     assert list(labels[:3]) == list(labels[3:6])
     assert len(set(labels)) == 3

@@ -11,15 +11,18 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import minmax_scale
 
 from tests import reference
+from tests.support import other_strand, random_read
 from zslab.data.protocols import Conventional, OpenSet
 from zslab.embed.barcodes.kmer import KmerEncoder
 from zslab.embed.barcodes.sites import Sites
+from zslab.embed.barcodes.window import find_window
 from zslab.embed.base import Features
 from zslab.embed.fusion import Concatenated, SideBySide, Transferred
 from zslab.embed.pca import principal_components
 from zslab.embed.side import described_by, reserve_describers
 from zslab.embed.whitening import whitening
 from zslab.models.bayesian.model import LateFusion
+from zslab.runtime.arrays import texts
 from zslab.runtime.context import Context
 
 RANDOM = np.random.default_rng(0)
@@ -65,11 +68,24 @@ def test_sites_lie_as_far_apart_as_one_hot_vectors():
     )
 
 
-def test_kmers_are_counted_across_a_deletion_but_not_an_unknown_base():
-    vector = KmerEncoder(2)(np.array([["ACGT.-".index(c) for c in "AAC--GT.TAA"]], np.uint8))[0]
-    counts = Counter(["AA", "AC", "CG", "GT", "TA", "AA"])
-    expected = np.array([counts["".join(pair)] for pair in product("ACGT", repeat=2)])
-    np.testing.assert_allclose(vector, expected / np.linalg.norm(expected), rtol=1e-6)
+def spectrum(*stretches):
+    counts = Counter(read[at : at + 2] for read in stretches for at in range(len(read) - 1))
+    vector = np.array([counts["".join(pair)] for pair in product("ACGT", repeat=2)])
+    return vector / np.linalg.norm(vector)
+
+
+def test_kmers_are_counted_on_the_window_across_a_deletion_but_not_an_unknown_base():
+    gene = random_read(np.random.default_rng(0), 300)
+    marker = gene[50:250]
+    read = gene[:100] + gene[106:180] + "N" + gene[181:]
+    vectors = KmerEncoder(2, find_window(texts([marker])))(texts([read, other_strand(read)]))
+    expected = spectrum(gene[50:100] + gene[106:180], gene[181:250])
+    np.testing.assert_allclose(vectors, [expected] * 2, rtol=1e-6)
+
+
+def test_without_a_window_kmers_are_counted_on_both_strands():
+    [vector] = KmerEncoder(2)(texts(["AAC--GTNTAA"]))
+    np.testing.assert_allclose(vector, spectrum("AACGT", "TAA", "TTA", "ACGTT"), rtol=1e-6)
 
 
 def test_repeated_reads_of_a_species_are_dropped_from_training(small):

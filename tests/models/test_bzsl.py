@@ -88,10 +88,12 @@ def test_a_shortlist_has_the_equations_odds(data, prior):
         Prior(**{name: prior[name] for name in Prior.model_fields}),
     )
     expected = np.split(reference.log_density(X, y, genus, Q, **prior), [labels.max() + 1], axis=1)
-    random, top = np.random.default_rng(0), expected[1].max(axis=1, keepdims=True)
+    random = np.random.default_rng(0)
     asked = [random.integers(family.shape[1], size=(len(Q), 3)) for family in expected]
-    for odds, family, columns in zip(shortlist.log_odds(Q, *asked), expected, asked, strict=True):
-        np.testing.assert_allclose(odds + top, np.take_along_axis(family, columns, 1), rtol=1e-4)
+    found = np.hstack(shortlist.log_densities(Q, *asked))
+    chosen = np.hstack([np.take_along_axis(*pair, 1) for pair in zip(expected, asked, strict=True)])
+    # Whitening adds one constant to every density.
+    np.testing.assert_allclose(found - found[:, :1] + chosen[:, :1], chosen, rtol=1e-4)
 
 
 def test_the_transcription_s_student_t_is_scipy_s():

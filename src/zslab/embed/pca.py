@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from zslab.runtime.arrays import Floats, chunks
 
+_SMALL = 2048
 _CHUNK_ROWS = 8192
 
 
@@ -39,7 +41,9 @@ def principal_components(vectors: Floats, most: int) -> Projection:
         for rows in chunks(count, _CHUNK_ROWS):
             centred = vectors[rows] - mean
             gram += centred.T @ centred
-    variances, axes = eigh(gram, driver="evd", overwrite_a=True)
+    # Threads gain a small matrix little, and on a busy machine they wait minutes for each other.
+    with threadpool_limits(1 if len(gram) <= _SMALL else None, "blas"):
+        variances, axes = eigh(gram, driver="evd", overwrite_a=True)
     rank = np.count_nonzero(variances > 10 * np.finfo(dtype).eps * variances[-1])
     kept = slice(None, -1 - np.clip(rank, 1, most), -1)
     axes = centred.T @ axes[:, kept] if count < width else axes[:, kept]

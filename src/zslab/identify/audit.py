@@ -4,93 +4,158 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zslab.data.library import GENUS, SPECIES, Library
+from zslab.data.library import FAMILY, GENUS, ORDER, SPECIES, Library
+from zslab.embed.barcodes.index import Hiding, Neighbours
 from zslab.evaluate.accuracy import mean_per_class
-from zslab.models.hybrid.episodes import KNOWN, NEW_GENUS, NEW_SPECIES, Episodes
-from zslab.models.hybrid.judge import tune_judge
-from zslab.models.hybrid.model import Fitted
-from zslab.models.hybrid.search import Hits, Index
-from zslab.models.hybrid.units import Units
-from zslab.models.hybrid.verdicts import decide
-from zslab.runtime.arrays import Array, chunks, distinct_within
-from zslab.runtime.parallel import thread_map
+from zslab.models.hybrid.calibrator import posterior, tune_calibrator
+from zslab.models.hybrid.engine import likeliest
+from zslab.models.hybrid.episodes import KNOWN, Episodes
+from zslab.models.hybrid.evidence import at
+from zslab.models.hybrid.otus import Records
+from zslab.models.hybrid.reference import ReadReference, Reference
+from zslab.runtime.arrays import Array, Floats, Indices, Mask, chunks
+from zslab.runtime.parallel import progress
 
 _NEAR = 0.01
 _CLEARLY_FURTHER = 0.03
+_FAR_FROM_OWN = 0.08
+_FAR_FROM_ALL = 0.15
 _USUAL_GAP = 0.02
 _LEAST_ASKED = 10  # species, for an accuracy to be worth telling
+_CHUNK = 16_384
 
 
 @dataclass(frozen=True)
 class Audit:
     twins: Array  # (pairs, 2) species that share a barcode
-    suspects: Array  # (records, 4) id, its species, the species it resembles, that one's record
+    suspects: Array  # (records, 5) id, its name, the name it resembles, that one's record, and why
 
 
-def audit(library: Library, sites: Array, fitted: Fitted) -> Audit:
-    """Compare each distinct reference with all the others."""
-    reference, index = fitted.reference, fitted.reference.index
-    assert isinstance(index, Index)
-    own = library.taxa[reference.rows]
-    parts = [np.arange(part.start, part.stop) for part in chunks(len(own), 256)]
-    found = thread_map(
-        lambda rows: index.search(sites[reference.rows[rows]], rows), parts, "checking"
-    )
-    hits = Hits(
-        *(np.concatenate(column) for column in zip(*(vars(h).values() for h in found), strict=True))
-    )
-    other = own[hits.row]
-    is_own = (hits.unit >= 0) & (other[..., SPECIES] == own[:, None, SPECIES])
-    is_rival = (
-        (hits.unit >= 0) & ~is_own & (other[..., SPECIES] >= 0) & (own[:, None, SPECIES] >= 0)
-    )
-    is_rival &= 2 * hits.shared >= sites.shape[1]
+@dataclass(frozen=True)
+class _Nearest:
+    """For each reference, the nearest others."""
 
-    read, hit = np.nonzero(is_rival & (hits.mismatches == 0))
-    twins = np.unique(np.sort([own[read, SPECIES], other[read, hit, SPECIES]], axis=0), axis=1).T
+    own: Floats  # the distance to its species' nearest, or NaN if none overlaps it
+    other: Floats  # the distance to the nearest of another OTU
+    rival: Indices  # that reference
 
-    reads, hit = np.arange(len(own)), is_rival.argmax(axis=1)
-    gap, rival = hits.distance[reads, hit], hits.row[reads, hit]
-    variety = np.bincount(own[:, SPECIES] + 1)[own[:, SPECIES] + 1]
-    strays = (variety > 1) & (
-        hits.distance.min(axis=1, where=is_own, initial=1) > gap + _CLEARLY_FURTHER
-    )
-    outnumbered = reference.copies < reference.specimens[hits.unit[reads, hit]]
-    misfiled = (variety == 1) & (own[:, GENUS] != own[rival, GENUS]) & outnumbered
-    doubtful = is_rival.any(axis=1) & (gap <= _NEAR) & (strays | misfiled)
 
-    names, read_of = (
-        library.names[SPECIES],
-        distinct_within(sites, library.taxa)[1],
-    )
-    resembled = dict(
-        zip(read_of[reference.rows[doubtful]], reference.rows[rival[doubtful]], strict=True)
-    )
+def audit(
+    library: Library, records: Records, reference: ReadReference, furthest: float
+) -> tuple[Audit, Mask]:
+    """Compare each reference with the others. Also returns which ones look mislabelled."""
+    taxa, parts, pairs = records.taxa[records.otu], [], []
+    for rows in progress(chunks(len(taxa), _CHUNK), "checking"):
+        own = np.arange(rows.start, rows.stop)
+        hiding = Hiding(np.zeros(len(taxa), bool), np.full((len(own), 2), -1), own)
+        found = reference.index.search(reference.index.references.part(rows), hiding)
+        parts.append(_nearest(found, records.otu[rows], records.taxa))
+        is_twin = found.is_exact & (2 * found.overlap >= found.length[:, None])
+        read, lane = np.nonzero(is_twin)
+        pairs.append(
+            np.column_stack(
+                [taxa[own[read], SPECIES], records.taxa[found.otu[read, lane], SPECIES]]
+            )
+        )
+    twins = np.unique(np.sort(np.concatenate(pairs), axis=1), axis=0)
+    twins = twins[(twins[:, 0] >= 0) & (twins[:, 0] != twins[:, 1])]
+
+    nearest = _Nearest(*map(np.concatenate, zip(*parts, strict=True)))
+    reasons = _reasons(nearest, records, furthest)
+    why = np.select(list(reasons.values()), list(reasons), "")
+
+    def name(row: int) -> str:
+        rank = int((taxa[row] >= 0).argmax())
+        return library.names[rank][taxa[row, rank]]
+
     suspects = [
-        (library.ids[row], *names[library.taxa[[row, like], SPECIES]], library.ids[like])
-        for row in np.flatnonzero(np.isin(read_of, list(resembled)))
-        for like in [resembled[read_of[row]]]
+        (library.ids[row], name(own), name(like), library.ids[records.rows[like]], str(why[own]))
+        for row in np.flatnonzero(why[records.reference] != "")
+        for own in [records.reference[row]]
+        for like in [nearest.rival[own]]
     ]
-    return Audit(names[twins], np.array(suspects, object).reshape(-1, 4))
+    return Audit(
+        library.names[SPECIES][twins], np.array(suspects, object).reshape(-1, 5)
+    ), why != ""
 
 
-def expected_accuracy(episodes: Episodes, units: Units, novel_share: float) -> dict[str, float]:
-    """Per cent right of each kind of query, each fold judged by weights from the others."""
-    right = np.zeros(len(episodes.kind), bool)
-    for fold in np.unique(episodes.fold):
-        rows = episodes.fold == fold
-        judge = tune_judge(None if rows.all() else episodes.take(~rows), units)
-        evidence, kind = episodes.evidence.take(rows), episodes.kind[rows]
-        told = decide(evidence, judge(evidence, units, novel_share), units).taxa
-        truth = units.taxa[episodes.unit[rows]]
-        truth[kind != KNOWN, SPECIES] = truth[kind == NEW_GENUS, GENUS] = -1
-        right[rows] = (told == truth)[:, [SPECIES, GENUS]].all(axis=1)
-    known = "known species" if units.is_named.any() else "like a known record"
+def _nearest(found: Neighbours, otu: Indices, taxa: Indices) -> tuple[Floats, Floats, Indices]:
+    is_own = found.otu == otu[:, None]
+    # A fragment from elsewhere in the gene says nothing against a name.
+    overlaps = is_own & (found.overlap >= np.minimum(found.length / 2, 150)[:, None])
+    own = np.where(
+        overlaps.any(axis=1) & (taxa[otu, SPECIES] >= 0),
+        at(found.distance, overlaps.argmax(axis=1)),
+        np.nan,
+    )
+    is_other = ~is_own & (found.otu >= 0)
+    lane = is_other.argmax(axis=1)
+    other = np.where(is_other.any(axis=1) & found.is_homologous, at(found.distance, lane), np.nan)
+    return own, other, at(found.reference, lane)
+
+
+def _reasons(nearest: _Nearest, records: Records, furthest: float) -> dict[str, Mask]:
+    """Each reason to doubt a name, and the references that it applies to."""
+    taxa, copies, own, other = records.taxa[records.otu], records.copies, nearest.own, nearest.other
+    specimens = np.bincount(records.otu, copies)
+    rival = taxa[nearest.rival]
+    is_named = (taxa[:, SPECIES] >= 0) & (rival[:, SPECIES] >= 0)
+    in_other_genus = is_named & (rival[:, GENUS] != taxa[:, GENUS])
+    is_minority = 2 * copies < specimens[records.otu]
+    is_alone = copies == specimens[records.otu]
+    is_outnumbered = copies < specimens[records.otu[nearest.rival]]
+
+    def usual(distances: Floats, share: float) -> float:
+        known = distances[~np.isnan(distances)]
+        return float(np.quantile(known, share)) if len(known) else 0.0
+
+    def has_relatives(rank: int) -> Mask:
+        return (taxa[:, rank] >= 0) & (np.bincount(taxa[:, rank] + 1)[taxa[:, rank] + 1] > 1)
+
+    closest = np.fmin(own, other)
+    has_near_kin = has_relatives(GENUS) | has_relatives(FAMILY)
+    isolation = max(_FAR_FROM_ALL, 1.5 * usual(other[has_near_kin], 0.9))
+    has_far_kin = has_relatives(ORDER) | (taxa[:, ORDER] < 0)
     return {
-        name: mean_per_class(episodes.unit[rows], right[rows])
-        for kind, name in ((KNOWN, known), (NEW_SPECIES, "new species"), (NEW_GENUS, "new genera"))
-        if len(set(episodes.unit[rows := (episodes.kind == kind) & episodes.is_whole]))
-        >= _LEAST_ASKED
+        "it is nearly identical to another species": (other <= _NEAR)
+        & (
+            (is_named & (own > other + _CLEARLY_FURTHER))
+            | (is_alone & in_other_genus & is_outnumbered)
+        ),
+        "it is far from the whole library": (
+            closest > np.where(has_near_kin, isolation, max(isolation, 1.1 * furthest))
+        )
+        & (has_near_kin | has_far_kin)
+        & (len(records.taxa) > _LEAST_ASKED),
+        "it is far from its own species": (own > max(_FAR_FROM_OWN, 4 * usual(own, 0.75)))
+        & (is_minority | (in_other_genus & (own > other) & (2 * copies == specimens[records.otu]))),
+    }
+
+
+def expected_accuracy(
+    episodes: Episodes, reference: Reference, novel_share: float
+) -> dict[str, float]:
+    """Per cent right of each kind of whole query, by a calibrator that was tuned on other OTUs."""
+    taxa, reads = reference.taxa, reference.has_reads
+    is_checked = episodes.otu % 3 == 0
+    asked = episodes.take(is_checked & episodes.is_whole)
+    if not len(asked.otu):
+        return {}
+    calibrator = tune_calibrator(episodes.take(~is_checked), taxa, reads, most_rank=GENUS)
+    p = posterior(
+        calibrator.conditionals(asked.evidence, taxa, reads), asked.evidence, taxa, novel_share
+    )
+    (species, genus), truth = likeliest(p, asked.evidence, taxa), taxa[asked.otu]
+    lacks_genus = p.probabilities[GENUS].sum(axis=1) < 0.5
+    kinds = {
+        "known species": (KNOWN, species == truth[:, SPECIES]),
+        "new species": (SPECIES, (species < 0) & (genus == truth[:, GENUS])),
+        "new genera": (GENUS, (species < 0) & lacks_genus),
+    }
+    return {
+        name: mean_per_class(asked.otu[rows], right[rows])
+        for name, (kind, right) in kinds.items()
+        if len(set(asked.otu[rows := asked.kind == kind])) >= _LEAST_ASKED
     }
 
 
@@ -99,12 +164,12 @@ def barcode_gap(episodes: Episodes | None) -> float:
     if episodes is None:
         return _USUAL_GAP
     distance, kind = (
-        episodes.evidence.distance[episodes.is_whole, 0],
+        episodes.evidence.neighbours.distance[episodes.is_whole, 0],
         episodes.kind[episodes.is_whole],
     )
-    within, between = distance[kind == KNOWN], distance[kind == NEW_SPECIES]
+    within, between = distance[kind == KNOWN], distance[kind == SPECIES]
     if min(len(within), len(between)) < 15:
         return _USUAL_GAP
     gaps = np.geomspace(0.002, 0.05, 40)[:, None]
-    merit = (within <= gaps).mean(axis=1) + (between > gaps).mean(axis=1)
-    return float(np.median(gaps[merit >= merit.max() - 0.005]))
+    accuracy = (within <= gaps).mean(axis=1) + (between > gaps).mean(axis=1)
+    return float(np.median(gaps[accuracy >= accuracy.max() - 0.005]))

@@ -1,5 +1,6 @@
 """`zslab fit`: from a library file to an identifier."""
 
+import warnings
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -9,28 +10,24 @@ import numpy as np
 from zslab.data.library import SPECIES, Library, read_library
 from zslab.data.sources.features import FeatureFile
 from zslab.data.sources.images import Images
-from zslab.embed.barcodes.alignment import Window
-from zslab.embed.barcodes.bases import MISSING
-from zslab.embed.barcodes.screen import REASON
-from zslab.embed.barcodes.window import find_window
+from zslab.embed.barcodes.screen import REASON, is_foreign
 from zslab.embed.base import Features
-from zslab.embed.images import Backbone, ImageEncoder
+from zslab.embed.images import Backbone
 from zslab.identify.audit import audit, barcode_gap, expected_accuracy
-from zslab.identify.coding import reading_frame
-from zslab.identify.identifier import Identifier, least_sites
-from zslab.identify.report import Report
+from zslab.identify.coding import open_frame
+from zslab.identify.identifier import Identifier
+from zslab.identify.report import QUESTIONS, Report
 from zslab.models.bayesian.prior import FOR_VECTORS
+from zslab.models.hybrid.engine import Engine
+from zslab.models.hybrid.episodes import Episodes
 from zslab.models.hybrid.model import Hybrid
-from zslab.runtime.arrays import Array
+from zslab.models.hybrid.reference import Builder, ReadReference
+from zslab.runtime.arrays import texts
 from zslab.runtime.cache import Cache
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError
 
-_QUESTIONS = {
-    "known": "known or new species",
-    "group": "which genus",
-    "genus": "known or new genus",
-}
+_LEAST_BASES = 60  # of a query, unless the library's own reads are about as short
 
 
 def fit(
@@ -85,52 +82,78 @@ def fit(
         raise UserError(f"The seed must be 0 or more, not {seed}.")
     if (taxonomy or marker) and (is_images or is_features):
         raise UserError(f"{path} holds no barcodes, so it takes no taxonomy file and no marker.")
-    reader: Window | ImageEncoder | None = None
-    items: Array
-    if is_images:
-        chosen = model.embedder if isinstance(model.embedder, Backbone) else Backbone(pca=500)
-        chosen = chosen.model_copy(update={"backbone": backbone or chosen.backbone})
-        records = Library.of(Images(path=path).load(Cache()))
-        reader = chosen.image_encoder(Context())
-        if model.embedder is None or isinstance(model.embedder, Backbone):
-            reduced = Features(standardise=True, unit=chosen.unit, pca=chosen.pca)
-            model = model.model_copy(update={"embedder": reduced})
-        items = reader(records.views["images"])
-    elif is_features:
-        records = Library.of(FeatureFile(path=path).load(Cache()))
-        items = records.views["features"]
-    else:
-        records = read_library(path, Path(taxonomy) if taxonomy else None, marker)
-        reader, records, items = _aligned(records, path)
-    records = replace(records, taxa=records.taxa[:, :4], names=records.names[:4])
-    is_barcodes = isinstance(reader, Window)
-    if model.embedder and (model.embedder.view == "barcodes") != is_barcodes:
+    if model.embedder and (model.embedder.view == "barcodes") == (is_images or is_features):
         raise UserError(f"Those settings embed {model.embedder.view}, which {path} does not hold.")
+    if is_images:
+        return _fit_images(Library.of(Images(path=path).load(Cache())), model, backbone, seed)
+    if is_features:
+        return fit_vectors(Library.of(FeatureFile(path=path).load(Cache())), model, seed)
+    records = read_library(path, Path(taxonomy) if taxonomy else None, marker)
+    if (foreign := is_foreign(records.views["barcodes"])).all():
+        raise UserError(
+            f"No read of {path} has enough known bases. Is their column named sequence?"
+        )
+    return fit_reads(records.without(foreign, REASON), model, seed)
 
-    fitted, episodes = model.fit_items(items, records.taxa, Context(seed))
-    counts = (len(np.setdiff1d(column, -1)) for column in records.taxa.T)
+
+def fit_reads(library: Library, model: Hybrid, seed: int) -> Identifier:
+    builder = model.for_reads(library.views["barcodes"], library.taxa, Context(seed))
+    if model.embedder and builder.window is None:
+        warnings.warn(
+            "These reads share no window, so the embedder and BZSL's settings have no effect.",
+            stacklevel=3,
+        )
+    identifier, episodes = _fit(library, builder, model)
+    reference, furthest = identifier.engine.reference, identifier.engine.calibrator.furthest
+    assert isinstance(reference, ReadReference)
+    found, is_suspect = audit(library, builder.records, reference, furthest)
+    lengths = np.diff(reference.index.references.starts)
+    return replace(
+        identifier,
+        is_suspect=is_suspect,
+        report=replace(
+            identifier.report,
+            sites=len(reference.window) if reference.window else None,
+            audit=found,
+        ),
+        least_bases=min(_LEAST_BASES, int(0.75 * np.quantile(lengths, 0.05))),
+        frame=open_frame(builder.sites) if reference.window else None,
+        gap=barcode_gap(episodes),
+    )
+
+
+def fit_vectors(library: Library, model: Hybrid, seed: int) -> Identifier:
+    vectors = library.views[model.embedder.view if model.embedder else "features"]
+    identifier, _ = _fit(library, model.for_vectors(vectors, library.taxa, Context(seed)), model)
+    return replace(identifier, width=vectors.shape[1])
+
+
+def _fit_images(library: Library, model: Hybrid, backbone: str | None, seed: int) -> Identifier:
+    chosen = model.embedder if isinstance(model.embedder, Backbone) else Backbone(pca=500)
+    encoder = chosen.model_copy(update={"backbone": backbone or chosen.backbone}).image_encoder(
+        Context()
+    )
+    if model.embedder is None or isinstance(model.embedder, Backbone):
+        reduced = Features(standardise=True, unit=chosen.unit, pca=chosen.pca)
+        model = model.model_copy(update={"embedder": reduced})
+    library = replace(library, views={"features": encoder(library.views["images"])})
+    return replace(fit_vectors(library, model, seed), image_encoder=encoder)
+
+
+def _fit(library: Library, builder: Builder, model: Hybrid) -> tuple[Identifier, Episodes | None]:
+    engine, episodes = Engine.fit(builder)
+    counts = (len(np.setdiff1d(column, -1)) for column in library.taxa.T)
     report = Report(
-        len(records),
+        len(library),
         dict(zip(("species", "genera", "families"), counts, strict=False)),
-        int((records.taxa[:, SPECIES] < 0).sum()),
-        items.shape[1] if is_barcodes else None,
-        records.set_aside,
-        expected_accuracy(episodes, fitted.units, model.novel_share) if episodes else {},
-        tuple(text for name, text in _QUESTIONS.items() if name not in fitted.judge.weights),
+        int((library.taxa[:, SPECIES] < 0).sum()),
+        None,
+        library.set_aside,
+        expected_accuracy(episodes, engine.reference, model.novel_share) if episodes else {},
+        tuple(text for name, text in QUESTIONS.items() if name not in engine.calibrator.logits),
         model.novel_share,
-        audit(records, items, fitted) if is_barcodes else None,
+        None,
+        texts(map(str, library.labels.flat)).reshape(-1, 4),
     )
-    frame = reading_frame(items) if is_barcodes else None
-    gap = barcode_gap(episodes)
-    return Identifier(
-        reader, items.shape[1], fitted, records.ids, records.names, frame, gap, report
-    )
-
-
-def _aligned(records: Library, path: Path) -> tuple[Window, Library, Array]:
-    window = find_window(records.views["barcodes"])
-    sites = window.align(records.views["barcodes"]).sites
-    unusable = (sites < MISSING).sum(axis=1) < least_sites(window)
-    if unusable.all():
-        raise UserError(f"The reads of {path} have no stretch in common. Are they of one marker?")
-    return window, records.without(unusable, REASON), sites[~unusable]
+    ids, is_suspect = library.ids[builder.records.rows], np.zeros(len(builder.records.rows), bool)
+    return Identifier(engine, ids, library.names, is_suspect, report), episodes

@@ -62,7 +62,7 @@ def save(
 
 
 def load(path: Path) -> Any:
-    """The model in a folder. One of an earlier format is migrated as it is read."""
+    """The model in a folder. One of format 1 comes as a `Format1Model`, to be migrated."""
     if not (manifest := _manifest(path)):
         state = "is damaged" if (path / MANIFEST).exists() else "is not a zslab model"
         raise UserError(f"{path} {state}. Make one with `zslab fit LIBRARY -o MODEL_DIR`.")
@@ -72,8 +72,9 @@ def load(path: Path) -> Any:
             f"this one reads up to version {FORMAT_VERSION}. Upgrade zslab, or fit again."
         )
     try:
-        tree, arrays = (format_1.read if version == 1 else _read)(path, manifest)
-        return storage.unpack(tree, arrays, Format2())
+        if version == 1:
+            return format_1.read(path, manifest)
+        return storage.unpack(*_read(path, manifest), Format2())
     except UserError as error:
         raise UserError(f"{path} cannot be loaded. {error}") from None
     except storage.DAMAGE:

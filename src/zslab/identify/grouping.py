@@ -3,11 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
-import numpy as np
-
-from zslab.embed.barcodes.identity import cluster
+from zslab.embed.barcodes.index import cluster_reads
 from zslab.identify.answers import Answer
-from zslab.runtime.arrays import Indices
 from zslab.runtime.files import write_table
 
 
@@ -18,22 +15,19 @@ class Grouping:
 
     def __init__(self, gap: float) -> None:
         self._gap = gap
-        self._reads: dict[
-            tuple[str, str], dict[bytes, int]
-        ] = {}  # each genus's distinct ones, numbered
+        self._reads: dict[tuple[str, str], dict[str, int]] = {}  # each genus's distinct ones
         self._members: list[tuple[str, tuple[str, str], int]] = []
 
-    def add(self, answer: Answer, sites: Indices) -> None:
+    def add(self, answer: Answer, read: str) -> None:
         if answer.verdict == "new_species":
             reads = self._reads.setdefault(genus := (answer.genus, answer.family), {})
-            self._members.append((answer.id, genus, reads.setdefault(sites.tobytes(), len(reads))))
+            self._members.append((answer.id, genus, reads.setdefault(read, len(reads))))
 
     def write(self, path: Path) -> None:
-        numbers: dict[tuple[str, str], Indices] = {}
-        used: Counter[str] = Counter()  # two families may each have a genus of one name
+        numbers = {}
+        used: Counter[str] = Counter()  # Two families may each have a genus of one name.
         for genus, reads in self._reads.items():
-            sites = np.stack([np.frombuffer(read, np.uint8) for read in reads])
-            numbers[genus] = used[genus[0]] + 1 + cluster(sites, self._gap)
+            numbers[genus] = used[genus[0]] + 1 + cluster_reads(list(reads), self._gap)
             used[genus[0]] = int(numbers[genus].max())
         rows = [(name, f"{g[0]} sp. {numbers[g][read]}", g[0]) for name, g, read in self._members]
         sizes = Counter(group for _, group, _ in rows)

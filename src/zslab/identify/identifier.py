@@ -1,35 +1,46 @@
 """A fitted library, which names queries."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from zslab.embed.barcodes.alignment import Window
-from zslab.embed.barcodes.bases import MISSING
+from zslab.embed.base import Embedding
 from zslab.embed.images import ImageEncoder
-from zslab.identify import folder
-from zslab.identify.answers import VERDICTS, Answer, phrase
-from zslab.identify.coding import has_stop
-from zslab.identify.grouping import Grouping
-from zslab.identify.queries import BATCH_READS, Queries, read_batches, read_images, read_vectors
+from zslab.identify import folder, wording
+from zslab.identify.answering import Answering, NovelShare
+from zslab.identify.answers import MIN_CONFIDENCE, Answer
+from zslab.identify.coding import OpenFrame
+from zslab.identify.novelty import NoveltyTally, even_sample
+from zslab.identify.queries import (
+    BATCH_READS,
+    Queries,
+    query_files,
+    read_batches,
+    read_images,
+    read_vectors,
+)
 from zslab.identify.report import REPORTS, Report
-from zslab.models.hybrid.model import Fitted
-from zslab.runtime.arrays import Array, Floats, chunks, texts
+from zslab.identify.survey import Survey, Surveying, own_counts
+from zslab.identify.targets import Targets
+from zslab.identify.verdicts import decide
+from zslab.identify.writing import write
+from zslab.models.hybrid.calibrator import posterior
+from zslab.models.hybrid.engine import Engine
+from zslab.models.hybrid.evidence import Evidence
+from zslab.runtime.arrays import Array, Floats, Mask, chunks, texts
 from zslab.runtime.errors import UserError
-from zslab.runtime.files import check_table_target, write_table
-from zslab.runtime.parallel import cores, progress, thread_map
+from zslab.runtime.parallel import cores, thread_map
 
-_LEAST_SITES = 60
+if TYPE_CHECKING:
+    from zslab.identify.taxa import CountSource
 
-
-def least_sites(window: Window) -> int:
-    """With fewer, a read is too short to say."""
-    return min(_LEAST_SITES, len(window) * 3 // 4)
+Batch = tuple[Any, Array]  # ids, and reads or vectors
 
 
 @dataclass(frozen=True)
@@ -42,117 +53,214 @@ class Identifier:
         What was fitted and what was set aside, and the accuracy to expect. Print it.
     """
 
-    reader: Window | ImageEncoder | None  # of barcodes, of images, or of ready features
-    width: int  # of what the reader gives
-    fitted: Fitted
-    ids: Array  # of the library's records
-    names: tuple[Array, ...]  # of its taxa
-    frame: int | None  # if the marker codes for a protein
-    gap: float
+    engine: Engine
+    ids: Array  # of a record that has each reference
+    names: tuple[Array, ...]  # of the taxa of each rank
+    is_suspect: Mask  # per reference: it looks mislabelled
     report: Report
+    # Of reads.
+    least_bases: int = 0  # With fewer, a read is too short to say.
+    frame: OpenFrame | None = None
+    gap: float = 0.0  # the distance that parts species
+    # Of vectors.
+    width: int = 0
+    image_encoder: ImageEncoder | None = None
+    preparation: Embedding | None = None  # what vectors go through before the engine sees them
+
+    @property
+    def has_reads(self) -> bool:
+        """Whether the library is of barcodes, and not of features or images."""
+        return self.engine.reference.has_reads
 
     def save(self, path: str | PathLike[str]) -> None:
         """Save to a new or empty folder, or over a model. `zslab.load` opens it."""
         folder.save(Path(path), self, REPORTS, self.report.write)
 
-    def identify(self, queries: Queries, novel_share: float | None = None) -> list[Answer]:
+    def identify(
+        self,
+        queries: Queries,
+        novel_share: NovelShare = None,
+        min_confidence: float = MIN_CONFIDENCE,
+    ) -> list[Answer]:
         """An `Answer` for each query, in order.
 
         Parameters
         ----------
         queries : path, sequence, mapping or DataFrame
-            A file; reads, alone or with their ids; or, as the library was, features or images.
-        novel_share : float, optional
+            A file, or a list of files; reads, alone or with their ids; or, as the library was,
+            features or images.
+        novel_share : float or "auto", optional
             The share of the queries that are expected to be new. By default it is as fitted.
+            "auto" estimates it from the queries, and only then does an answer depend on others.
+        min_confidence : float
+            The confidence from which a rank is named.
         """
-        return [answer for answer, _ in self._answers(queries, novel_share)]
+        return [answer for answer, _ in self.stream(queries, novel_share, min_confidence)[1]]
+
+    def survey(
+        self,
+        queries: Queries,
+        counts: "CountSource | None" = None,
+        novel_share: NovelShare = None,
+        min_confidence: float = MIN_CONFIDENCE,
+    ) -> Survey:
+        """The answers, and the reads of each taxon in each sample, as DataFrames.
+
+        Parameters
+        ----------
+        queries, novel_share, min_confidence
+            As for `identify`.
+        counts : path or DataFrame, optional
+            Reads of each query in each sample, either way round. A file of queries that is
+            DADA2's sequence table is its own.
+
+        Returns
+        -------
+        Survey
+            With `answers`, `taxa`, `unjoined` and `remarks`.
+        """
+        counts = own_counts(self, queries) if counts is None else counts
+        return Surveying(self, queries, counts, novel_share, min_confidence).survey()
 
     def identify_to(
         self,
         queries: Queries,
         output: str | PathLike[str],
-        novel_share: float | None = None,
+        novel_share: NovelShare = None,
         groups: str | PathLike[str] | None = None,
+        min_confidence: float = MIN_CONFIDENCE,
+        *,
+        counts: "CountSource | None" = None,
+        taxa: str | PathLike[str] | None = None,
+        format: str | None = None,
+        report: str | PathLike[str] | None = None,
     ) -> dict[str, int]:
-        """Stream the answers into a table, and count each verdict.
+        """Write the files that `zslab identify` does. Only files that zslab wrote are replaced.
 
-        `groups` names a second table, of putative species among the new-species reads.
+        Parameters
+        ----------
+        queries, novel_share, min_confidence
+            As for `identify`.
+        output : path
+            For the answers: a .tsv or .csv, which is streamed; an .xlsx; or "-".
+        groups : path, optional
+            For a table of putative species among the new-species reads.
+        counts : path or DataFrame, optional
+            As for `survey`, which also tells what did not join.
+        taxa : path, optional
+            For the table of taxa per sample: a .tsv, .csv or .xlsx.
+        format : {"qiime2", "sintax"}, optional
+            Write the answers as that tool does.
+        report : path, optional
+            For a self-contained .html page.
+
+        Returns
+        -------
+        dict
+            How many queries have each verdict.
         """
-        if groups and not isinstance(self.reader, Window):
-            raise UserError("Only barcodes can be grouped into putative species.")
-        files = [
-            Path(f).resolve() for f in (queries, output, groups) if isinstance(f, str | PathLike)
-        ]
-        if len(set(files)) < len(files):
-            raise UserError("The queries, the answers and the groups must be different files.")
-        if groups:
-            check_table_target(Path(groups), Grouping.HEADER)
-        counts, grouping = Counter(dict.fromkeys(VERDICTS, 0)), Grouping(self.gap)
+        targets = Targets.of(output, format, groups, taxa, report)
+        return write(self, queries, counts, targets, novel_share, min_confidence).verdicts
 
-        def rows() -> Iterator[Answer]:
-            for answer, item in progress(self._answers(queries, novel_share), "identifying"):
-                counts[answer.verdict] += 1
-                if groups:
-                    grouping.add(answer, item)
-                yield answer
-            if not counts.total():
-                raise UserError(f"{queries} has no queries.")
+    def stream(
+        self,
+        queries: Queries,
+        novel_share: NovelShare = None,
+        min_confidence: float = MIN_CONFIDENCE,
+    ) -> tuple[Answering, Iterator[tuple[Answer, Any]]]:
+        """Each answer with its read or vector, as they are computed; and a running tally."""
+        if not 0 < min_confidence <= 1:
+            raise UserError(f"The least confidence must lie between 0 and 1, not {min_confidence}.")
+        batches = self._batches(queries)
+        if novel_share == "auto":
+            # A file is read twice, so that it need not fit in memory.
+            is_file = (
+                isinstance(queries, str | PathLike)
+                and self.engine.reference.has_reads
+                and str(queries) != "-"
+            )
+            held = None if is_file else list(batches)
+            novel_share = self._estimated_share(batches if held is None else iter(held))
+            batches = self._batches(queries) if held is None else iter(held)
+        share = self.report.novel_share if novel_share is None else novel_share
+        if isinstance(share, str) or not 0 < share < 1:
+            raise UserError(
+                f"The novel share must be auto or lie between 0 and 1, such as 0.4, not {share}."
+            )
+        answering = Answering(share, min_confidence)
+        return answering, self._answers(batches, answering)
 
-        write_table(Path(output), Answer._fields, rows())
-        if groups:
-            grouping.write(Path(groups))
-        return dict(counts)
+    def _batches(self, queries: Queries) -> Iterator[Batch]:
+        if self.has_reads:
+            yield from read_batches(queries)
+            return
+        sources: Sequence[Queries] = query_files(queries)
+        for source in sources or [queries]:
+            yield from self._vector_batches(source)
+
+    def _vector_batches(self, queries: Queries) -> Iterator[Batch]:
+        ids: Array | None
+        if self.image_encoder and isinstance(queries, str | PathLike):
+            ids, paths = read_images(queries)
+            vectors = self.image_encoder(paths)
+        else:
+            ids, vectors = read_vectors(queries, self.width)
+        ids = texts(range(len(vectors))) if ids is None else ids
+        vectors = self.preparation(vectors) if self.preparation else vectors
+        yield from ((ids[rows], vectors[rows]) for rows in chunks(len(ids), BATCH_READS))
+
+    def _estimated_share(self, batches: Iterator[Batch]) -> float:
+        tally = NoveltyTally()
+        if sample := even_sample(item for _, items in batches for item in items):
+            items = texts(sample) if self.engine.reference.has_reads else np.stack(sample)
+            tally.add(self._of_batch((range(len(items)), items), Answering(0.5, 1))[1])
+        return tally.share
 
     def _answers(
-        self, queries: Queries, novel_share: float | None
-    ) -> Iterator[tuple[Answer, Array]]:
-        share = self.report.novel_share if novel_share is None else novel_share
-        if not 0 < share < 1:
-            raise UserError(f"The novel share must lie between 0 and 1, such as 0.4, not {share}.")
-        if isinstance(self.reader, Window):
-            window, batches = self.reader, read_batches(queries)
-            # A batch to each core, so that one's bookkeeping overlaps another's arithmetic.
-            while several := list(islice(batches, 2 * cores())):
-                for answers in thread_map(lambda b: [*self._of_reads(window, *b, share)], several):
-                    yield from answers
-            return
-        ids, vectors = self._vectors(queries)
-        for rows in chunks(len(ids), BATCH_READS):
-            for name, vector, answer in zip(
-                ids[rows], vectors[rows], self._phrase(vectors[rows], share), strict=True
-            ):
-                yield answer._replace(id=name), vector
+        self, batches: Iterator[Batch], answering: Answering
+    ) -> Iterator[tuple[Answer, Any]]:
+        self.engine.reference.prepare()
+        # A batch goes to each core, so that one's bookkeeping overlaps another's arithmetic.
+        while several := list(islice(batches, 4 * cores())):
+            done = thread_map(lambda batch: self._of_batch(batch, answering), several)
+            for (_, items), (answers, known) in zip(several, done, strict=True):
+                answering.verdicts.update(answer.verdict for answer in answers)
+                answering.novelty.add(known)
+                yield from zip(answers, items, strict=True)
 
-    def _of_reads(
-        self, window: Window, ids: list[str], reads: Array, share: float
-    ) -> Iterator[tuple[Answer, Array]]:
-        aligned = window.align(reads)
-        usable = (aligned.sites < MISSING).sum(axis=1) >= least_sites(window)
-        answers = self._phrase(aligned.sites[usable], share)
-        stops = (
-            np.zeros(len(ids), bool) if self.frame is None else has_stop(aligned.sites, self.frame)
-        )
-        for row, name in enumerate(ids):
-            if not usable[row]:
-                is_short = sum(map(reads[row].count, "ACGT")) < least_sites(window)
-                note = (
-                    "too short to say"
-                    if is_short
-                    else "not the library's marker, or not its window"
+    def _of_batch(self, batch: Batch, answering: Answering) -> tuple[list[Answer], Floats]:
+        """The answers, and the even odds that each query which matched is of a known species."""
+        (ids, items), taxa = batch, self.engine.reference.taxa
+        evidence = self.engine.reference.evidence(items)
+        conditionals, n = self.engine.conditionals(evidence), evidence.neighbours
+        p = posterior(conditionals, evidence, taxa, answering.novel_share)
+        limits = (self.is_suspect, self.engine.calibrator.furthest, answering.min_confidence)
+        verdicts = decide(evidence, p, taxa, *limits)
+        is_short = (n.length < self.least_bases) & ~n.is_equal.any(axis=1)
+        matches = n.is_homologous & ~is_short & (n.otu[:, 0] >= 0)
+        found = wording.answers(evidence, p, verdicts, taxa, self._names, self.ids)
+        answers = []
+        for row, (name, answer, note) in enumerate(
+            zip(ids, found, self._coding_notes(evidence), strict=True)
+        ):
+            if not matches[row]:
+                why = "too short to say" if is_short[row] else "it is like no record of the library"
+                answers.append(Answer(name, "no_match", note=why))
+            elif note:
+                answers.append(
+                    answer._replace(id=name, note="; ".join(filter(None, (answer.note, note))))
                 )
-                yield Answer(name, "no_match", note=note), aligned.sites[row]
-                continue
-            answer = next(answers)
-            shifted = self.frame is not None and aligned.frameshift[row]
-            notes = (answer.note, "stop codon" * bool(stops[row]), "frameshift" * bool(shifted))
-            yield answer._replace(id=name, note="; ".join(filter(None, notes))), aligned.sites[row]
+            else:
+                answers.append(Answer._make((name, *answer[1:])))
+        return answers, conditionals.known[matches & (n.parents[:, 0] < 0)]
 
-    def _phrase(self, items: Array, share: float) -> Iterator[Answer]:
-        yield from phrase(*self.fitted.weigh(items, share), self.fitted.units, self.names, self.ids)
+    def _coding_notes(self, evidence: Evidence) -> list[str]:
+        if self.frame is None:
+            return [""] * len(evidence.coverage)
+        notes = np.array(["", "stop codon", "frameshift", "stop codon; frameshift"], object)
+        return list(notes[self.frame.has_stop(evidence.sites) + 2 * evidence.frameshift])
 
-    def _vectors(self, queries: Queries) -> tuple[Array, Floats]:
-        if isinstance(self.reader, ImageEncoder) and isinstance(queries, str | PathLike):
-            ids, paths = read_images(queries)
-            return ids, self.reader(paths)
-        own_ids, vectors = read_vectors(queries, self.width)
-        return texts(range(len(vectors))) if own_ids is None else own_ids, vectors
+    @cached_property
+    def _names(self) -> tuple[Array, ...]:
+        """Each rank's names, and a last "" that −1 stands for."""
+        return tuple(np.append(of_rank, "") for of_rank in self.names)

@@ -4,6 +4,7 @@ from os import PathLike
 from pathlib import Path
 
 from zslab.identify import folder
+from zslab.identify.format_1 import Format1Model
 from zslab.identify.identifier import Identifier
 from zslab.identify.predictor import Predictor
 from zslab.runtime.errors import UserError
@@ -34,7 +35,12 @@ def load(path: str | PathLike[str]) -> Identifier | Predictor:
                 "save_model=false: run it without -m, or give the sweep's own folder."
             )
         path = path / SAVED_MODEL if (path / CONFIG).exists() else path
-    if not isinstance(model := folder.load(path), Identifier | Predictor):
+    model = folder.load(path)
+    if isinstance(model, Format1Model):
+        from zslab.identify.migration import migrated  # Fitting is slow to import.
+
+        return migrated(model)
+    if not isinstance(model, Identifier | Predictor):
         raise UserError(f"{path} is damaged. Fit it again.")
     return model
 

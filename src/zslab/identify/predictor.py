@@ -14,7 +14,7 @@ from zslab.identify.queries import Queries, read_views
 from zslab.models.base import Classifier
 from zslab.models.tuning import best_columns
 from zslab.runtime.arrays import Array, Floats
-from zslab.runtime.files import check_table_target, write_table
+from zslab.runtime.files import check_table_target, output_path, write_table
 
 
 class Prediction(NamedTuple):
@@ -67,9 +67,9 @@ class Predictor:
 
     def identify_to(self, queries: Queries, output: str | PathLike[str]) -> dict[str, int]:
         """Write the answers as a table, and return how many there are."""
-        check_table_target(Path(output), Prediction._fields)
+        check_table_target(output_path(output), Prediction._fields)
         predictions = self.identify(queries)
-        write_table(Path(output), Prediction._fields, predictions)
+        write_table(output_path(output), Prediction._fields, predictions)
         return {"predicted": len(predictions)}
 
     def save(self, path: str | PathLike[str]) -> None:

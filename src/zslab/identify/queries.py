@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
-from itertools import islice
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,21 +12,46 @@ from zipfile import ZipFile, is_zipfile
 import numpy as np
 
 from zslab.data.dataset import Views
+from zslab.data.formats.archives import TABLE_FILE
 from zslab.data.formats.arrays import as_names, as_vectors, read_numpy
 from zslab.data.formats.sequences import checked_read, read_queries
 from zslab.data.sources.images import list_images
 from zslab.runtime.arrays import Array, Floats, Indices, texts
 from zslab.runtime.errors import UserError, first_few
 
-# A file, features, or reads: bare, as (id, read) pairs, a mapping, a frame or SeqRecords.
+# A file or a list of files, features, or reads: bare, as (id, read) pairs, a mapping, a frame
+# or SeqRecords.
 Queries = str | PathLike[str] | Iterable[Any]
 
 BATCH_READS = 2048
 _BATCH_BASES = 1 << 22
+_FILE_NAME = re.compile(r"\.(?![ACGTUNRYSWKMBDHV]+$)\w{2,7}$", re.I)
+
+
+def query_files(queries: Queries) -> list[Path]:
+    """The files that the queries are in, or none if they are given as Python has them."""
+    if isinstance(queries, str | PathLike):
+        return [] if _is_bare_read(queries) else [Path(queries)]
+    if isinstance(queries, list | tuple) and all(map(_is_file_name, queries)):
+        return [*map(Path, queries)]
+    return []
+
+
+def sequence_table(queries: Queries) -> Path | None:
+    """The queries' one file, if its reads are their own ids and have counts, as in DADA2's."""
+    files = query_files(queries)
+    if len(files) != 1 or not TABLE_FILE.search(files[0].name):
+        return None
+    name, read = next(read_queries(files[0]), ("", None))
+    if name.upper() != read:
+        return None
+    from zslab.data.formats.counts import read_counts  # SciPy's sparse arrays are slow to import.
+
+    return files[0] if len(read_counts(files[0], [name]).samples) else None
 
 
 def read_batches(queries: Queries) -> Iterator[tuple[list[str], Array]]:
-    pairs = _named_reads(queries)
+    pairs = named_reads(queries)
     while True:
         ids, reads, bases = [], [], 0
         for name, read in islice(pairs, BATCH_READS):
@@ -111,7 +136,7 @@ def _read_view(
     if name == "images":
         return read_images(source)
     if name == "barcodes":
-        if not (pairs := list(_named_reads(source))):
+        if not (pairs := list(named_reads(source))):
             raise UserError("There are no queries.")
         return texts(name for name, _ in pairs), texts(read for _, read in pairs)
     if width is None:
@@ -130,12 +155,12 @@ def _key_of(source: Any, name: str) -> str:
         return name if archive and f"{name}.npy" in archive.namelist() else "features"
 
 
-def _named_reads(queries: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(queries, str) and re.fullmatch(r"[A-Za-z-]{40,}", queries):
-        queries = [queries]  # a read, not the name of a file
-    if isinstance(queries, str | PathLike):
-        yield from read_queries(Path(queries))
+def named_reads(queries: Any) -> Iterator[tuple[str, str]]:
+    """The id and the read of each query."""
+    if files := query_files(queries):
+        yield from chain.from_iterable(map(read_queries, files))
         return
+    queries = [queries] if isinstance(queries, str) else queries
     columns = {str(k).lower(): v for k, v in queries.items()} if hasattr(queries, "items") else {}
     is_frame = hasattr(queries, "columns")
     # MLflow's server hands a table over as a mapping of columns.
@@ -153,6 +178,15 @@ def _named_reads(queries: Any) -> Iterator[tuple[str, str]]:
         if _is_several(read) or isinstance(read, Mapping):
             raise UserError(f"Query {number} must be a read, or a pair of an id and a read.")
         yield str(name), checked_read(str(getattr(read, "seq", read)), f"query {name}")
+
+
+def _is_bare_read(text: object) -> bool:
+    return isinstance(text, str) and bool(re.fullmatch(r"[A-Za-z-]{40,}", text))
+
+
+def _is_file_name(item: object) -> bool:
+    """In a list, text is a read, unless it ends as the name of a file of queries does."""
+    return isinstance(item, PathLike) or (isinstance(item, str) and bool(_FILE_NAME.search(item)))
 
 
 def _is_several(value: object) -> bool:

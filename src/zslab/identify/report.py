@@ -8,7 +8,13 @@ from zslab.runtime.arrays import Array
 from zslab.runtime.errors import first_few
 from zslab.runtime.folder import Folder
 
-REPORTS = ("report.txt", "set_aside.tsv", "indistinguishable.tsv", "mislabelled.tsv")
+REPORTS = ("report.txt", "set_aside.tsv", "indistinguishable.tsv", "mislabelled.tsv", "names.tsv")
+# The calibrator's questions that a report mentions, if they could not be tuned.
+QUESTIONS = {
+    "known": "known or new species",
+    "which_genus": "which genus",
+    "right_genus": "known or new genus",
+}
 
 _SINGULAR = {"species": "species", "genera": "genus", "families": "family"}
 
@@ -24,6 +30,7 @@ class Report:
     untuned: tuple[str, ...]  # questions that keep their default weights
     novel_share: float
     audit: Audit | None
+    labels: Array  # (distinct labels, 4): as written, as read, why it was demoted, and its records
 
     def __str__(self) -> str:
         counts = ", ".join(
@@ -38,36 +45,55 @@ class Report:
             lines.append(f"The library names no species, so answers go down to {deepest} only.")
         elif self.unnamed:
             lines.append(f"{self.unnamed:,} of them name no species, and inform the ranks above.")
+        lines += self._describe_labels()
         lines += describe_set_aside(self.set_aside)
         if self.audit and len(twins := self.audit.twins):
             pairs = first_few((" = ".join(pair) for pair in twins), 3)
             lines.append(f"Species that barcodes cannot tell apart: {pairs}.")
         if self.audit and len(suspects := self.audit.suspects):
-            records = first_few((f"{name} (like {like})" for name, _, like, _ in suspects), 3)
+            records = first_few((f"{name} (like {like})" for name, _, like, *_ in suspects), 3)
             lines.append(f"Records that look mislabelled, and were kept: {records}.")
-        if not self.accuracy:
+        if self.accuracy:
+            rates = ", ".join(f"{name} {rate:.1f}%" for name, rate in self.accuracy.items())
+            lines.append(f"Accuracy to expect, from held-out records: {rates}.")
+        if len(self.untuned) == len(QUESTIONS):
             lines.append(
                 "The library is too small to tune on, so defaults are used; confidence is rough."
             )
-        else:
-            rates = ", ".join(f"{name} {rate:.1f}%" for name, rate in self.accuracy.items())
-            lines.append(f"Accuracy to expect, from held-out records: {rates}.")
-            if self.untuned:
-                lines.append(
-                    f"Too few records to tune on, so defaults decide: {', '.join(self.untuned)}."
-                )
+        elif self.untuned:
+            lines.append(
+                f"Too few records to tune on, so defaults decide: {', '.join(self.untuned)}."
+            )
         lines.append(
             f"Confidence assumes that {self.novel_share:.0%} of queries are not in the library."
         )
         return "\n".join(lines)
 
+    def _describe_labels(self) -> list[str]:
+        """A few labels with how each was read, so that a misreading is seen at once."""
+        is_demoted = self.labels[:, 2] != ""
+        lines = []
+        for rows, heading in (
+            (~is_demoted, "Labels are read like these"),
+            (is_demoted, "Some labels name less than they seem to"),
+        ):
+            if len(labels := self.labels[rows]):
+                lines.append(f"{heading} (all are in names.tsv):")
+                lines += (
+                    f"  {'…' * (len(label) > 90)}{label[-90:]} → {name or 'no name'}"
+                    + f" ({why})" * bool(why)
+                    for label, name, why, _ in labels[:: -(-len(labels) // 3)]
+                )
+        return lines
+
     def write(self, folder: Folder) -> None:
         """Write the report, and its lists in full."""
-        text, aside, twins, suspects = REPORTS
+        text, aside, twins, suspects, names = REPORTS
         folder.write_text(text, f"{self}\n")
         rows = ((name, reason) for reason, ids in self.set_aside.items() for name in ids)
         folder.write_table(aside, ("id", "reason"), rows)
         audit = self.audit
         folder.write_table(twins, ("species", "other_species"), audit.twins if audit else ())
-        header = ("id", "species", "resembles", "resembled_id")
+        header = ("id", "species", "resembles", "resembled_id", "reason")
         folder.write_table(suspects, header, audit.suspects if audit else ())
+        folder.write_table(names, ("label", "read_as", "why_demoted", "records"), self.labels)

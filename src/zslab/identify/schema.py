@@ -16,12 +16,13 @@ PARTS = {
     # What a model is, as a whole.
     "identifier": (
         "identify.identifier:Identifier",
-        "reader width fitted ids names frame gap report",
+        "engine ids names is_suspect report least_bases frame gap width image_encoder preparation",
     ),
+    "open_frame": ("identify.coding:OpenFrame", "frame first last"),
     "predictor": ("identify.predictor:Predictor", "views transform classifier answers by_scores"),
     "report": (
         "identify.report:Report",
-        "records taxa unnamed sites set_aside accuracy untuned novel_share audit",
+        "records taxa unnamed sites set_aside accuracy untuned novel_share audit labels",
     ),
     "audit": ("identify.audit:Audit", "twins suspects"),
     # Embedders.
@@ -35,7 +36,7 @@ PARTS = {
     "aligning": ("embed.barcodes.base:Aligning", "window of_sites"),
     "spelling": ("embed.barcodes.base:Spelling", "of_reads"),
     "site_encoder": ("embed.barcodes.sites:SiteEncoder", "points"),
-    "kmer_encoder": ("embed.barcodes.kmer:KmerEncoder", "k"),
+    "kmer_encoder": ("embed.barcodes.kmer:KmerEncoder", "k window"),
     "cnn_encoder": ("embed.barcodes.cnn:CnnEncoder", "weights"),
     "image_encoder": ("embed.images:ImageEncoder", "backbone revision batch_size needs_pooler"),
     # Classifiers.
@@ -53,10 +54,8 @@ PARTS = {
     "nearest_centre": ("models.centres.space:NearestCentre", "space centres chosen"),
     "ridge": ("models.centres.ridge:RidgeClassifier", "space mapping points strength"),
     "space": ("models.centres.space:Space", "whitener origin damping"),
-    "nearest_barcode": (
-        "models.baselines:NearestClassifier",
-        "window references species genus jukes_cantor cutoff",
-    ),
+    "top_hit": ("models.baselines:TopHitClassifier", "genus cutoff index"),
+    "consensus": ("models.baselines:ConsensusClassifier", "genus cutoff window references"),
     "references": ("embed.barcodes.identity:References", "sites"),
     "module": ("training.model:ModuleClassifier", "model outline weights seed"),
     "outline": (
@@ -67,22 +66,30 @@ PARTS = {
     # The hybrid model.
     "hybrid": (
         "models.hybrid.model:HybridClassifier",
-        "fitted view window candidates classes novel_share",
+        "engine view candidates classes novel_share",
     ),
-    "fitted_library": ("models.hybrid.model:Fitted", "otus=units reference calibrator=judge"),
-    "otus": ("models.hybrid.units:Units", "taxa genus=group"),
-    "calibrator": ("models.hybrid.judge:Judge", "weights furthest"),
-    "reference": (
-        "models.hybrid.reference:Reference",
-        "otus=units genera=groups genus_of_otu=group_of_unit rows copies specimens spread index "
-        "substitution embedding statistics prior",
+    "engine": ("models.hybrid.engine:Engine", "reference calibrator"),
+    "calibrator": ("models.hybrid.calibrator:Calibrator", "logits furthest"),
+    "logit": ("models.hybrid.conditional_logit:Logit", "linear hidden bias output"),
+    "read_reference": (
+        "models.hybrid.reference:ReadReference",
+        "taxa otu copies densities index window substitution",
     ),
-    "site_index": ("models.hybrid.search:Index", "packed rows starts centres otu=unit"),
-    "vector_index": ("models.hybrid.search:VectorIndex", "vectors rows otu=unit"),
+    "vector_reference": (
+        "models.hybrid.reference:VectorReference",
+        "taxa otu copies densities index",
+    ),
+    "densities": ("models.hybrid.densities:Densities", "embedding statistics prior otus genera"),
     "substitution": (
         "models.hybrid.substitution:Substitution",
-        "of_otus=of_units starts of_genera=of_groups crowding",
+        "consensus members starts change background crowding",
     ),
+    "vector_index": ("models.hybrid.vector_index:VectorIndex", "vectors otu taxa"),
+    "read_index": (
+        "embed.barcodes.index:ReadIndex",
+        "references otu_starts taxa sketches hashes by_hash k sampling word_starts postings sizes",
+    ),
+    "reads": ("embed.barcodes.index:Reads", "bases starts"),
     # A user's code that is fitted again when it is loaded, and what that takes.
     "refitted_encoder": ("embed.base:RefittedEncoder", "embedder train context expected"),
     "refitted_classifier": ("models.refitted:RefittedClassifier", "model task context expected"),

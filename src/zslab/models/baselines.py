@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from pydantic import Field
@@ -12,34 +12,34 @@ from zslab.data.dataset import Views
 from zslab.data.task import Task, Trial, view
 from zslab.embed.barcodes.alignment import Window
 from zslab.embed.barcodes.identity import References, consensus
-from zslab.embed.barcodes.window import find_window
+from zslab.embed.barcodes.window import check_window, find_window
 from zslab.models.base import Classifier, Model, Tuning, Validation
-from zslab.runtime.arrays import Floats, Indices, distinct_within, run_starts
+from zslab.runtime.arrays import Array, Floats, Indices, distinct, distinct_within, run_starts
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError
+
+if TYPE_CHECKING:
+    from zslab.embed.barcodes.index import ReadIndex
 
 _USUAL_CUTOFF = 0.02
 
 
 @dataclass(frozen=True)
-class NearestClassifier(Classifier):
+class _NearestClassifier(Classifier):
     """A species scores minus its distance.
 
     A genus scores minus the cut-off, less a trace of its nearest species' distance to rank it.
     """
 
-    window: Window
-    references: References
-    species: Indices  # per reference, sorted
     genus: Indices  # per species
-    jukes_cantor: bool
     cutoff: float
 
+    @abstractmethod
+    def distances(self, reads: Array) -> Floats:
+        """(reads, species)."""
+
     def scores(self, queries: Views) -> Floats:
-        sites = self.window.align(queries["barcodes"]).sites
-        distance = 1 - self.references.best_by_label(sites, self.species).astype(np.float64)
-        if self.jukes_cantor:
-            distance = -0.75 * np.log(np.maximum(1 - distance / 0.75, 1e-3))
+        distance = self.distances(queries["barcodes"])
         order = np.argsort(self.genus, kind="stable")
         starts = run_starts(self.genus[order])
         of_genus = np.minimum.reduceat(distance[:, order], starts, axis=1)
@@ -47,6 +47,34 @@ class NearestClassifier(Classifier):
 
     def learnt(self) -> dict[str, float]:
         return {"cutoff": self.cutoff}
+
+
+@dataclass(frozen=True)
+class TopHitClassifier(_NearestClassifier):
+    index: "ReadIndex"
+
+    def distances(self, reads: Array) -> Floats:
+        """A species that is not among a read's neighbours is at a distance of 1."""
+        from zslab.embed.barcodes.index import Reads
+
+        first, inverse = distinct(reads)
+        found = self.index.search(Reads.of(reads[first]))
+        unshrunk = (found.distance * (found.overlap + 1) - 0.25) / np.maximum(found.overlap, 1)
+        distances = np.ones((len(first), len(self.genus) + 1))
+        np.put_along_axis(distances, found.otu, np.clip(unshrunk, 0, 0.99), axis=1)
+        return distances[inverse, :-1]
+
+
+@dataclass(frozen=True)
+class ConsensusClassifier(_NearestClassifier):
+    window: Window
+    references: References  # one for each species
+
+    def distances(self, reads: Array) -> Floats:
+        identity = self.references.best_by_label(
+            self.window.align(reads).sites, np.arange(len(self.genus))
+        )
+        return -0.75 * np.log(np.maximum(1 - (1 - identity.astype(float)) / 0.75, 1e-3))
 
 
 class _Nearest(Model):
@@ -62,19 +90,17 @@ class _Nearest(Model):
     def reads(self, task: Task) -> tuple[str, ...]:
         return ("barcodes",)
 
-    def fit(self, task: Task, context: Context) -> NearestClassifier:
+    def fit(self, task: Task, context: Context) -> Classifier:
         assert task.classes.genus is not None
-        reads = task.train.views["barcodes"]
-        window = find_window(reads)
         labels = np.searchsorted(task.seen, task.train.labels)
-        sites, species, jukes_cantor = self._references(window.align(reads).sites, labels)
         genus = np.searchsorted(task.genera, task.classes.genus[task.seen])
         cutoff = _USUAL_CUTOFF if self.cutoff is None else self.cutoff
-        return NearestClassifier(window, References(sites), species, genus, jukes_cantor, cutoff)
+        return self._classifier(task.train.views["barcodes"], labels, genus, cutoff)
 
     @abstractmethod
-    def _references(self, sites: Indices, labels: Indices) -> tuple[Indices, Indices, bool]:
-        """References, their sorted labels, and whether distances are Jukes and Cantor's."""
+    def _classifier(
+        self, reads: Array, labels: Indices, genus: Indices, cutoff: float
+    ) -> Classifier: ...
 
     def tuning(self, task: Task, context: Context) -> Tuning:
         return Tuning([self] if self.cutoff is None else ())
@@ -97,10 +123,17 @@ class TopHit(_Nearest):
         The share of shared sites that may differ within a species. None tunes it on an inner task.
     """
 
-    def _references(self, sites: Indices, labels: Indices) -> tuple[Indices, Indices, bool]:
-        kept = distinct_within(sites, labels)[0]
+    def _classifier(
+        self, reads: Array, labels: Indices, genus: Indices, cutoff: float
+    ) -> Classifier:
+        from zslab.embed.barcodes.index import ReadIndex, Reads  # Numba is slow to import.
+
+        kept = distinct_within(reads, labels)[0]
         kept = kept[np.argsort(labels[kept], kind="stable")]
-        return sites[kept], labels[kept], False
+        taxa = np.column_stack([np.arange(len(genus)), genus])
+        return TopHitClassifier(
+            genus, cutoff, ReadIndex.of(Reads.of(reads[kept]), labels[kept], taxa)
+        )
 
 
 class Consensus(_Nearest):
@@ -114,5 +147,13 @@ class Consensus(_Nearest):
         The Jukes–Cantor distance at which a species ends. None tunes it on an inner task.
     """
 
-    def _references(self, sites: Indices, labels: Indices) -> tuple[Indices, Indices, bool]:
-        return consensus(sites, labels), np.arange(labels.max() + 1), True
+    def check(self, task: Task) -> None:
+        super().check(task)
+        check_window(task.train.views["barcodes"], "model=consensus")
+
+    def _classifier(
+        self, reads: Array, labels: Indices, genus: Indices, cutoff: float
+    ) -> Classifier:
+        window = find_window(reads)
+        references = References(consensus(window.align(reads).sites, labels))
+        return ConsensusClassifier(genus, cutoff, window, references)

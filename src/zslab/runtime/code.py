@@ -14,7 +14,7 @@ from pathlib import Path
 from zslab import __version__
 
 _PACKAGE = Path(__file__).parents[1]
-_NUMERIC_LIBRARIES = ("numpy", "scipy", "scikit-learn", "torch", "pytorch-lightning", "parasail")
+_NUMERIC_LIBRARIES = ("numpy", "scipy", "scikit-learn", "torch", "pytorch-lightning", "numba")
 
 # The source of each loaded module as it was first seen, which is the code that runs.
 _as_loaded: dict[str, tuple[ModuleSpec, bytes]] = {}

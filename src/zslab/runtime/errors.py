@@ -12,3 +12,8 @@ def first_few(names: Iterable[object], most: int = 5) -> str:
     texts = [str(name) for name in names]
     rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest
+
+
+def shortened(name: str) -> str:
+    """An id for a message. In DADA2's tables it is a whole read."""
+    return name if len(name) <= 40 else f"{name[:30]}…"

@@ -10,8 +10,9 @@ import uuid
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from os import PathLike
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import psutil
 
@@ -70,31 +71,48 @@ def open_descriptor(path: Path) -> int | None:
     return None
 
 
+def output_path(name: str | PathLike[str]) -> Path:
+    """The file that a user named, where ``-`` is standard output."""
+    return Path("/dev/stdout" if str(name) == "-" else name)
+
+
+@contextmanager
+def open_output(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
+    """Write a file atomically, or to the descriptor that the shell has opened on it."""
+    text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
+    if (descriptor := open_descriptor(path)) is not None:
+        # Opening it again would truncate a log that the shell is appending to.
+        with open(descriptor, mode, closefd=False, **text) as file:
+            yield file
+        return
+    with atomic(path) as scratch, scratch.open(mode, **text) as file:
+        yield file
+
+
+def has_header(path: Path, header: Sequence[str]) -> bool:
+    """Whether a file starts as a table that zslab wrote with this header would."""
+    expected = (_delimiter(path).join(header) + "\n").encode()
+    with path.open("rb") as file:
+        return file.read(len(expected)) == expected
+
+
 def check_table_target(path: Path, header: Sequence[str]) -> None:
     """Refuse to replace anything but an earlier table with this very header."""
     if path.suffix.lower() in (".xlsx", ".xls", ".gz", ".zip"):
         raise UserError(f"{path}: tables are written as text. End its name in .tsv or .csv.")
     if path.is_dir():
         raise UserError(f"{path} is a folder. Name a file, such as answers.tsv.")
-    if has_content(path) and open_descriptor(path) is None:
-        expected = (_delimiter(path).join(header) + "\n").encode()
-        with path.open("rb") as file:
-            if file.read(len(expected)) != expected:
-                raise UserError(
-                    f"{path} exists, and is not a table of this kind that zslab wrote. "
-                    "Choose another name, or delete it first."
-                )
+    if has_content(path) and open_descriptor(path) is None and not has_header(path, header):
+        raise UserError(
+            f"{path} exists, and is not a table of this kind that zslab wrote. "
+            "Choose another name, or delete it first."
+        )
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write a table where a user asked for it. `rows` may be a stream."""
     check_table_target(path, header)
-    if (descriptor := open_descriptor(path)) is not None:
-        # Opening it again would truncate a log that the shell is appending to.
-        with open(descriptor, "w", encoding="utf-8", newline="", closefd=False) as file:
-            dump_table(file, path, header, rows)
-        return
-    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+    with open_output(path) as file:
         dump_table(file, path, header, rows)
 
 

@@ -16,7 +16,7 @@ from zslab.data.formats.biom import is_biom, read_biom
 from zslab.data.formats.count_tables import Grid, frame_grid, read_text_grid
 from zslab.data.formats.tables import plain
 from zslab.runtime.arrays import Array, texts
-from zslab.runtime.errors import UserError, first_few
+from zslab.runtime.errors import UserError, first_few, shortened
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -211,7 +211,7 @@ def _rows_by_name(names: Iterable[str]) -> dict[str, list[int]]:
 
 
 def _short(names: Sequence[str]) -> list[str]:
-    return [name if len(name) <= 40 else f"{name[:30]}…" for name in names]
+    return [*map(shortened, names)]
 
 
 def _is_total(names: Sequence[str], sums: Array) -> Array:

@@ -7,12 +7,10 @@ read's strand and offset, in bulk; only the reads that this leaves in doubt go t
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-import parasail
 
-from zslab.embed.barcodes.bases import DELETED, MISSING, encode, kmers, reverse_complement, stack
+from zslab.embed.barcodes.bases import MISSING, encode, kmers, reverse_complement, stack
 from zslab.runtime.arrays import Array, Indices, Mask, distinct
 from zslab.runtime.parallel import thread_map
 
@@ -22,10 +20,8 @@ UNITS_PER_BIT = 4  # the aligner's scores are integers
 _SEED_STRIDE = 4
 _GAP_OPEN, _GAP_EXTEND = 10 * UNITS_PER_BIT, UNITS_PER_BIT // 2
 _LEAST_BITS = 25  # of log-odds against bases at random; below this a read is not the marker
-_LONGEST_DELETION = 30  # a longer one is a stretch that was not sequenced
 _CHANCE_SHIFT = 30  # sites; the aligner may split one indel of whole codons round fewer
 _CHUNK_BASES = 1 << 19
-_LETTERS = bytes(range(ord("0"), ord("a"))).ljust(256)  # 5 for reads' codes, the rest for sites
 
 
 @dataclass(frozen=True)
@@ -71,33 +67,10 @@ class Window:
 
     def place(self, read: bytes) -> Placement:
         """The best alignment of one strand, with affine gaps and free ends."""
-        sites = np.full(len(self), MISSING, np.uint8)
-        if not read:
-            return Placement(sites, 0, 0, 0)
-        fits_16_bits = min(len(self), len(read)) < 1500
-        align = parasail.sg_trace_scan_16 if fits_16_bits else parasail.sg_trace_scan_32
-        letters, matrix = self._for_aligner
-        result = align(letters, read.translate(_LETTERS), _GAP_OPEN, _GAP_EXTEND, matrix)
-        cigar = result.cigar  # owns the memory that `seq` views
-        steps = [("MIDNSHP=X"[step & 15], step >> 4) for step in cigar.seq.tolist()]
-        bases = np.frombuffer(read, np.uint8)
-        site = base = shift = stretch = off_frame = 0
-        indels = []
-        for position, (operation, length) in enumerate(steps):
-            inside = 0 < position < len(steps) - 1 and length <= _LONGEST_DELETION
-            if operation not in "ID":
-                sites[site : site + length] = bases[base : base + length]
-                stretch = (stretch + length) * (shift % 3 > 0)
-                off_frame = max(off_frame, stretch)
-            elif inside:
-                indels.append(length)
-                shift += length if operation == "I" else -length
-                if operation == "I":  # the window is the aligner's "query"
-                    sites[site : site + length] = DELETED
-            site += length * (operation != "D")
-            base += length * (operation != "I")
-        penalty = sum(_GAP_OPEN + _GAP_EXTEND * (length - 1) for length in indels)
-        return Placement(sites, int(self._gains(sites).sum()) - penalty, len(indels), off_frame)
+        from zslab.embed.barcodes.profile import place  # Numba is slow to import.
+
+        codes = np.frombuffer(read, np.uint8)
+        return Placement(*place(self._by_base, codes, _GAP_OPEN, _GAP_EXTEND))
 
     def _gains(self, sites: Indices) -> Indices:
         return self.scores.take(
@@ -105,16 +78,8 @@ class Window:
         )
 
     @cached_property
-    def _for_aligner(self) -> tuple[bytes, Any]:
-        """The aligner takes letters, not a profile: sites that favour the same bases share one."""
-        tolerated = self.scores[:, :4] > -1.5 * UNITS_PER_BIT
-        kinds = np.column_stack([self.scores.argmax(axis=1), tolerated, self.scores.any(axis=1)])
-        kind = 5 + np.unique(kinds, axis=0, return_inverse=True)[1]
-        matrix = parasail.matrix_create(_LETTERS[: kind.max() + 1], 0, 0)
-        for letter in range(5, kind.max() + 1):
-            for base, score in enumerate(self.scores[kind == letter].mean(axis=0)):
-                matrix[letter, base] = matrix[base, letter] = round(score)
-        return kind.astype(np.uint8).tobytes().translate(_LETTERS), matrix
+    def _by_base(self) -> Indices:
+        return np.ascontiguousarray(self.scores.T, np.int32)
 
     def _batches(self, lengths: Sequence[int]) -> list[Indices]:
         """Reads of like length together, so that one long read does not pad the rest."""

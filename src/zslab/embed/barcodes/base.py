@@ -4,9 +4,10 @@ from abc import abstractmethod
 from dataclasses import dataclass
 
 from zslab.data.dataset import Dataset
+from zslab.data.task import Task
 from zslab.embed.barcodes.alignment import Window
 from zslab.embed.barcodes.bases import as_reads
-from zslab.embed.barcodes.window import find_window
+from zslab.embed.barcodes.window import check_window, find_window
 from zslab.embed.base import Encode, Encoder, ViewEmbedder
 from zslab.runtime.arrays import Array, Floats, Indices
 from zslab.runtime.context import Context
@@ -37,6 +38,10 @@ class BarcodeEmbedder(ViewEmbedder):
     """Takes reads, or sites that are aligned already."""
 
     view: str = "barcodes"
+
+    def check(self, task: Task) -> None:
+        if self.parts(task)[0] is self:
+            check_window(task.train.views[self.view], f"The {type(self).__name__.lower()} embedder")
 
     def encoder(self, train: Dataset, context: Context) -> Encode:
         items = train.views[self.view]

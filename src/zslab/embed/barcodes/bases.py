@@ -8,6 +8,7 @@ from zslab.runtime.arrays import Array, Floats, Indices, Mask, texts
 
 MISSING = 4  # after A, C, G, T: an ambiguity code, or a site that the read does not cover
 DELETED = 5  # a site that the read skips
+LETTERS = bytes.maketrans(bytes(range(5)), b"ACGTN")
 
 _CODES = bytes("ACGT".find(chr(byte).upper().replace("U", "T")) % 5 for byte in range(256))
 _COMPLEMENTS = bytes([3, 2, 1, 0, *range(4, 256)])
@@ -20,9 +21,8 @@ def encode(read: str) -> bytes:
 
 def as_reads(sites: Indices) -> Array:
     """Aligned sites as text, without deleted sites or uncovered ends."""
-    letters = bytes.maketrans(bytes(range(5)), b"ACGTN")
     return texts(
-        row.tobytes().translate(letters, bytes([DELETED])).strip(b"N").decode() for row in sites
+        row.tobytes().translate(LETTERS, bytes([DELETED])).strip(b"N").decode() for row in sites
     )
 
 

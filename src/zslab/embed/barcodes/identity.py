@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count, starmap
+from itertools import starmap
 
 import numpy as np
 
@@ -90,33 +90,3 @@ class References:
         first, inverse = distinct(known)  # reads cover the window in few different ways
         dtype = np.float32 if self.sites.shape[1] <= _FLOAT32_SITES else np.float64
         return as_points(self.sites).astype(dtype, copy=False), known[first].astype(dtype), inverse
-
-
-def pack(sites: Indices) -> Indices:
-    """(3, reads, words): each site's two bits, and whether it is known, 64 sites to a word."""
-    padded = np.pad(sites, ((0, 0), (0, -sites.shape[1] % 64)), constant_values=MISSING)
-    return np.packbits(np.stack([padded & 1, padded & 2, padded < MISSING]), axis=2).view(np.uint64)
-
-
-def compare_pairs(first: Indices, second: Indices) -> tuple[Indices, Indices]:
-    """Mismatches and shared sites of packed reads, row against row."""
-    shared = first[2] & second[2]
-    differing = ((first[0] ^ second[0]) | (first[1] ^ second[1])) & shared
-    return tuple(
-        np.bitwise_count(bits).sum(axis=-1, dtype=np.int32) for bits in (differing, shared)
-    )
-
-
-def cluster(sites: Indices, radius: float) -> Indices:
-    """Number reads by the first leader within `radius`. The most complete reads lead."""
-    packed = pack(sites)
-    known = (sites < MISSING).sum(axis=1)
-    left = np.argsort(-known, kind="stable")
-    labels = np.empty(len(sites), int)
-    for label in count():
-        if not len(left):
-            break
-        mismatches, shared = compare_pairs(packed[:, left[:1]], packed[:, left])
-        near = (mismatches <= radius * shared) & (2 * shared >= known[left])
-        labels[left[near]], left = label, left[~near]
-    return labels

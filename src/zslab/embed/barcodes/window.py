@@ -1,12 +1,15 @@
 """Finding the window that a library's reads have in common, with no knowledge of the marker."""
 
+import heapq
 import zlib
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from zslab.embed.barcodes.alignment import SEED_LENGTH, UNITS_PER_BIT, Placement, Window
 from zslab.embed.barcodes.bases import (
+    LETTERS,
     MISSING,
     encode,
     kmers,
@@ -14,22 +17,66 @@ from zslab.embed.barcodes.bases import (
     site_counts,
     stack,
 )
-from zslab.runtime.arrays import Array, Floats, Indices
+from zslab.runtime.arrays import Array, Floats, Indices, texts
 from zslab.runtime.errors import UserError
 from zslab.runtime.parallel import thread_map
 
+MOST_UNPLACED = 0.05
+
+_CHECKED = 1000  # reads that are tried on the window
 _SAMPLE = 300  # reads that the window is learnt from
 _LEAST_BASES = 30
-_MOST_SITES = 5000
+MOST_SITES = 5000
 _LEAST_COVERAGE = 0.2  # of the best-covered site's
 _NO_SEEDS = np.empty(0, np.int32)
 
 
+def common_window(reads: Array) -> Window | None:
+    """The library's window, unless that would leave over 5% of its reads unplaced."""
+    sample = _sample(reads, _CHECKED)
+    is_barcodes = sample and np.quantile([*map(_known, sample)], 0.75) <= MOST_SITES
+    return (
+        _window_of(sample[:_SAMPLE])
+        if is_barcodes and unplaced_share(reads) <= MOST_UNPLACED
+        else None
+    )
+
+
+def check_window(reads: Array, method: str) -> None:
+    """Refuse a method that needs a window, for a library that has none."""
+    if (share := unplaced_share(reads)) > MOST_UNPLACED:
+        raise UserError(
+            f"{method} needs reads that lie on one window, and {share:.0%} of these do not, as "
+            "with ITS or with fragments from all over a gene. "
+            "Use embedder=kmer, model=hybrid or model=top_hit."
+        )
+
+
+def unplaced_share(reads: Array) -> float:
+    """The share of a library's distinct reads that do not lie on its window, from a sample."""
+    return _unplaced_share(_sample(reads, _CHECKED))
+
+
 def find_window(reads: Array) -> Window:
     """Grow a profile from one central read, and keep the sites that many reads cover."""
-    usable = (read for read in map(encode, set(reads)) if _known(read) >= _LEAST_BASES)
-    # Ordered by hash: a fair sample that does not depend on the order of the file.
-    sample = sorted(set(usable), key=lambda read: (zlib.crc32(read), read))[:_SAMPLE]
+    return _window_of(_sample(reads, _SAMPLE))
+
+
+def _sample(reads: Array, count: int) -> tuple[bytes, ...]:
+    """Ordered by hash: a fair sample that does not depend on the order of the file."""
+    usable = {read for read in map(encode, set(reads)) if _known(read) >= _LEAST_BASES}
+    return tuple(heapq.nsmallest(count, usable, key=lambda read: (zlib.crc32(read), read)))
+
+
+@lru_cache(4)
+def _unplaced_share(sample: tuple[bytes, ...]) -> float:
+    window = _window_of(sample[:_SAMPLE])
+    sites = window.align(texts(read.translate(LETTERS).decode() for read in sample)).sites
+    return float((sites.min(axis=1) >= MISSING).mean())
+
+
+@lru_cache(4)
+def _window_of(sample: Sequence[bytes]) -> Window:
     if not sample:
         raise UserError(
             f"No barcode has {_LEAST_BASES} known bases. Is the reads' column named sequence?"
@@ -58,10 +105,10 @@ def _founder(sample: Sequence[bytes], background: Floats) -> tuple[bytes, list[b
     """A long, typical read that needs few gaps; and the sample, turned to the commoner strand."""
     lengths = np.array([_known(read) for read in sample])
     typical = np.quantile(lengths, 0.75, method="nearest")
-    if typical > _MOST_SITES:
+    if typical > MOST_SITES:
         raise UserError(
             f"These reads are about {typical:,} bases long, and a barcode may have "
-            f"{_MOST_SITES:,}. Cut them to one marker."
+            f"{MOST_SITES:,}. Cut them to one marker."
         )
     words = [_words(read) for read in sample]
     frequency = np.bincount(np.concatenate(words), minlength=4**SEED_LENGTH)

@@ -10,7 +10,7 @@ from zslab.experiment.tracking.store import client_for
 from zslab.identify.folder import MANIFEST
 
 _ALWAYS = (
-    *("biopython", "filelock", "numpy", "pandas", "parasail", "psutil", "pydantic", "pyyaml"),
+    *("biopython", "filelock", "numpy", "pandas", "numba", "psutil", "pydantic", "pyyaml"),
     *("scipy", "threadpoolctl", "tqdm", "xopen"),
 )
 _OF_PARTS = {

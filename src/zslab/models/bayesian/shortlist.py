@@ -1,16 +1,14 @@
-"""Scoring each query against a few columns of its own, where a library has very many."""
+"""Scoring each query against a few columns of its own."""
 
 import numpy as np
 
-from zslab.models.bayesian.bounds import Bounds, SampleMeans
 from zslab.models.bayesian.predictive import StudentTs, predictives
 from zslab.models.bayesian.prior import Prior
 from zslab.models.bayesian.statistics import Statistics
 from zslab.models.bayesian.tiles import exact_tile, needed_precision
-from zslab.runtime.arrays import Floats, Indices, chunks, rows_by_label, run_starts
+from zslab.runtime.arrays import Floats, Indices, chunks, rows_by_label
 from zslab.runtime.backend import Backend
 
-_BOUND_RANK = 4  # eigenpairs of each scatter that the bounds use
 _PADDING = 1.25  # the largest ratio between the ranks of two columns in a tile
 _GATHERED_NUMBERS = 1 << 18  # few enough to stay in the CPU's cache
 
@@ -21,30 +19,24 @@ class Shortlist:
     def __init__(self, statistics: Statistics, prior: Prior) -> None:
         ppds = predictives(statistics, [prior], local_prior=False)
         self._statistics = statistics
-        self._backend = backend = Backend.on("cpu", needed_precision(ppds))
+        backend = Backend.on("cpu", needed_precision(ppds))
         self._species, self._surrogates = (_Pairs(ppd, backend) for ppd in ppds)
-        self._means = SampleMeans(ppds[1:], backend)
-        self._bounds = Bounds(ppds[1:], self._surrogates.tiles, backend, _BOUND_RANK)
 
-    def log_odds(
+    def log_densities(
         self, vectors: Floats, species: Indices, surrogates: Indices
     ) -> tuple[Floats, Floats]:
-        """The log densities of each query's chosen columns, less that of its best surrogate class.
+        """The log densities of each query's chosen columns, in whitened space.
 
         `species` and `surrogates` have a row of indices for each query, and the two results have
-        their shapes. The best surrogate class is sought among all of them, chosen or not.
+        their shapes.
         """
         queries = (vectors - self._statistics.origin) @ self._statistics.whitener
-        distances = self._means.distances(queries)
-        rows, rivals = np.nonzero(self._bounds.may_win(self._backend.floats(queries), distances).T)
-        of_rivals = self._surrogates.log_density(queries, rows, rivals)
-        top = np.maximum.reduceat(of_rivals, run_starts(rows))[:, None]
 
-        def odds(pairs: _Pairs, columns: Indices) -> Floats:
+        def densities(pairs: _Pairs, columns: Indices) -> Floats:
             rows = np.repeat(np.arange(len(queries)), columns.shape[1])
-            return pairs.log_density(queries, rows, columns.ravel()).reshape(columns.shape) - top
+            return pairs.log_density(queries, rows, columns.ravel()).reshape(columns.shape)
 
-        return odds(self._species, species), odds(self._surrogates, surrogates)
+        return densities(self._species, species), densities(self._surrogates, surrogates)
 
 
 class _Pairs:

@@ -1,4 +1,6 @@
-"""The model behind `zslab identify`: nearest references and BZSL, weighed by what a library shows.
+"""The model behind `zslab identify`.
 
-library → units → reference → evidence → judge, which is fitted on episodes cut from the library.
+An index finds a query's neighbours among the references. Where reads share a window, a
+substitution model and BZSL add evidence on those neighbours' taxa. A calibrator, which is fitted
+on records held out of the library, turns the evidence into a probability at every rank.
 """

@@ -6,44 +6,32 @@ import numpy as np
 from pydantic import Field
 
 from zslab.data.dataset import Views
-from zslab.data.library import Library
+from zslab.data.library import GENUS, SPECIES, Library
 from zslab.data.task import Task, view
-from zslab.embed.barcodes.alignment import Window
 from zslab.embed.barcodes.sites import Sites
-from zslab.embed.barcodes.window import find_window
+from zslab.embed.barcodes.window import common_window
 from zslab.embed.base import Features, ViewEmbedder
 from zslab.models.base import Classifier, Model
 from zslab.models.bayesian.prior import LibraryPrior
-from zslab.models.hybrid.episodes import Episodes, rehearse
-from zslab.models.hybrid.judge import NOVEL_SHARE, Judge, Posterior, tune_judge
-from zslab.models.hybrid.reference import Evidence, Reference, build_reference
-from zslab.models.hybrid.units import Units, find_units
+from zslab.models.hybrid.calibrator import NOVEL_SHARE
+from zslab.models.hybrid.engine import Engine
+from zslab.models.hybrid.otus import Records
+from zslab.models.hybrid.reference import Builder, ReadBuilder, VectorBuilder
 from zslab.runtime.arrays import Array, Floats, Indices
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError
 
-_SITE_COMPONENTS = 200  # more add time and no accuracy
+_SITE_COMPONENTS = 200  # More add time and no accuracy.
 _FEATURE_COMPONENTS = 500
 
 
-@dataclass(frozen=True)
-class Fitted:
-    units: Units
-    reference: Reference
-    judge: Judge
-
-    def weigh(self, items: Array, novel_share: float) -> tuple[Evidence, Posterior]:
-        evidence = self.reference.evidence(items)
-        return evidence, self.judge(evidence, self.units, novel_share)
-
-
 class Hybrid(Model, LibraryPrior):
-    """The model behind `zslab identify`: nearest references and BZSL, calibrated on the library.
+    """The model behind `zslab identify`: a query's neighbours, calibrated on the library itself.
 
     Parameters
     ----------
     kappa0, kappa1, m, s, shrinkage
-        Those of the BZSL inside it: see `zslab.BZSL`.
+        Those of the BZSL inside it: see `zslab.BZSL`. Reads that share no window have none.
     embedder : ViewEmbedder or None
         What that BZSL is fitted on. None is aligned sites or the features, with PCA.
     novel_share : float
@@ -64,69 +52,56 @@ class Hybrid(Model, LibraryPrior):
             raise UserError("model=hybrid reads barcodes or features.")
         view(task.queries, name)
 
+    def unused(self, task: Task) -> dict[str, str]:
+        has_bzsl = self.reads(task) != ("barcodes",) or common_window(task.train.views["barcodes"])
+        idle = () if has_bzsl else (*LibraryPrior.model_fields, "embedder")
+        return super().unused(task) | dict.fromkeys(idle, "these reads share no window for BZSL")
+
     def reads(self, task: Task) -> tuple[str, ...]:
         usual = "barcodes" if "barcodes" in task.queries else "features"
         return (self.embedder.view if self.embedder else usual,)
 
     def fit(self, task: Task, context: Context) -> Classifier:
         [name] = self.reads(task)
-        rows = task.train.views[name]
-        window = find_window(rows) if name == "barcodes" else None
-        fitted, _ = self.fit_items(
-            _items(rows, window), Library.of(task.train).taxa[:, :4], context
+        builder = self.for_reads if name == "barcodes" else self.for_vectors
+        engine, _ = Engine.fit(
+            builder(task.train.views[name], Library.of(task.train).taxa, context)
         )
-        return HybridClassifier(
-            fitted, name, window, task.candidates, len(task.classes), self.novel_share
-        )
+        return HybridClassifier(engine, name, task.candidates, len(task.classes), self.novel_share)
 
-    def fit_items(
-        self, items: Array, taxa: Indices, context: Context
-    ) -> tuple[Fitted, Episodes | None]:
-        """Items are aligned sites (uint8) or vectors; `taxa` is a `Library`'s."""
-        is_sites = items.dtype == np.uint8
-        features = Features(standardise=True, pca=_FEATURE_COMPONENTS)
-        embedder = self.embedder or (Sites(pca=_SITE_COMPONENTS) if is_sites else features)
-        units, unit = find_units(items, taxa, is_sites)
+    def for_reads(self, reads: Array, taxa: Indices, context: Context) -> ReadBuilder:
+        """`taxa` is a `Library`'s."""
+        embedder = self.embedder or Sites(pca=_SITE_COMPONENTS)
+        records = Records.of_reads(reads, taxa)
+        return ReadBuilder(records, embedder, self, context, common_window(records.items))
 
-        def build(rows: Indices) -> Reference:
-            return build_reference(
-                items, unit, units.group, rows, embedder, self, self.shrinkage, context
-            )
-
-        episodes = rehearse(items, unit, units, build, context.seed)
-        return Fitted(
-            units, build(np.flatnonzero(unit >= 0)), tune_judge(episodes, units)
-        ), episodes
+    def for_vectors(self, vectors: Floats, taxa: Indices, context: Context) -> Builder:
+        embedder = self.embedder or Features(standardise=True, pca=_FEATURE_COMPONENTS)
+        return VectorBuilder(Records.of_vectors(vectors, taxa), embedder, self, context)
 
 
 @dataclass(frozen=True)
 class HybridClassifier(Classifier):
-    """Scores are probabilities, scaled so that the highest is the verdict that `identify` gives."""
+    """A species scores its probability, and the likeliest genus that of any new species.
 
-    fitted: Fitted
+    So the highest score is `identify`'s `likeliest_species`, or else its `likeliest_genus`.
+    """
+
+    engine: Engine
     view: str
-    window: Window | None
     candidates: Indices
     classes: int
     novel_share: float
 
     def scores(self, queries: Views) -> Floats:
-        evidence, p = self.fitted.weigh(_items(queries[self.view], self.window), self.novel_share)
-        scores = np.zeros((len(p.known), len(self.candidates)), np.float32)
-        known = p.case_for_known(evidence)
-        species = self.fitted.units.taxa[evidence.unit, 0]
-        for answers, found, shares, total in (
-            (species, evidence.unit >= 0, p.of_units, known),
-            (self.classes + evidence.group, evidence.group >= 0, p.of_groups, 1 - known),
+        _, p = self.engine.weigh(queries[self.view], self.novel_share)
+        scores = np.zeros((len(p.known), len(self.candidates)))
+        of_new = p.bar[:, None] * p.if_new / np.maximum(p.if_new.max(axis=1, keepdims=True), 1e-300)
+        for taxon, first, values in (
+            (p.candidates[SPECIES].taxon, 0, p.probabilities[SPECIES]),
+            (p.candidates[GENUS].taxon, self.classes, of_new),
         ):
-            scaled = shares * (total / shares.max(axis=1))[:, None]
-            scores[np.nonzero(found)[0], np.searchsorted(self.candidates, answers[found])] = scaled[
-                found
-            ]
+            found = taxon >= 0
+            columns = np.searchsorted(self.candidates, first + taxon[found])
+            scores[np.nonzero(found)[0], columns] = values[found]
         return scores
-
-
-def _items(rows: Array, window: Window | None) -> Array:
-    if window:
-        return window.align(rows).sites
-    return rows if rows.dtype.kind == "f" else rows.astype(np.float32)

@@ -1,227 +1,208 @@
-"""A library made ready for queries, and the evidence that it gives on each."""
+"""A library made ready for queries: of reads, or of vectors."""
 
-from dataclasses import dataclass, fields, replace
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from zslab.data.dataset import Classes, Dataset
+from zslab.data.library import GENUS, SPECIES
+from zslab.embed.barcodes.alignment import Window
 from zslab.embed.barcodes.base import BarcodeEmbedder, Spelling
 from zslab.embed.barcodes.bases import MISSING, as_reads
-from zslab.embed.barcodes.identity import compare_pairs, pack
-from zslab.embed.base import Embedding, ViewEmbedder
-from zslab.models.bayesian.prior import Prior
-from zslab.models.bayesian.scorer import Scorer
-from zslab.models.bayesian.shortlist import Shortlist
-from zslab.models.bayesian.statistics import Statistics, summarise
-from zslab.models.hybrid.search import Index, VectorIndex, distance
-from zslab.models.hybrid.substitution import Substitution
-from zslab.runtime.arrays import (
-    Array,
-    Floats,
-    Indices,
-    Mask,
-    distinct,
-    distinct_within,
-    rows_by_label,
+from zslab.embed.barcodes.index import Hiding, Neighbours, ReadIndex, Reads
+from zslab.embed.base import ViewEmbedder
+from zslab.models.bayesian.prior import LibraryPrior
+from zslab.models.hybrid.densities import Densities
+from zslab.models.hybrid.evidence import (
+    GENUS_CANDIDATES,
+    SPECIES_CANDIDATES,
+    Candidates,
+    Evidence,
+    at,
 )
+from zslab.models.hybrid.otus import Records
+from zslab.models.hybrid.substitution import Substitution, consensus_of
+from zslab.models.hybrid.vector_index import VectorIndex
+from zslab.runtime.arrays import Array, Floats, Indices, chunks, distinct, rows_by_label, unit_rows
 from zslab.runtime.context import Context
 from zslab.runtime.parallel import thread_map
 
-GROUPS = 12  # kept for each query
-USUAL_SPREAD = 0.004
-
-_BLOCK = 256
-_MANY_GROUPS = 500  # past which BZSL is quicker at a few columns for each query than at all
-_MOST_READS = 10  # of a unit, for BZSL: more add time and no accuracy
+_BLOCK = 512
+_RERANKING = 4  # the weight of the substitution model in choosing the references to align
+_MOST_READS = 10  # of an OTU, for BZSL: more add time and no accuracy
+_MOST_BZSL_OTUS = 30_000  # Past this, BZSL's statistics would outweigh the rest of the model.
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """A row per query. Units and groups are the whole library's; −1 pads."""
+class Reference(ABC):
+    """References are a library's distinct records, in the order of their OTUs."""
 
-    coverage: Floats  # the share of the window that the query has
-    # (queries, UNITS), nearest first
-    unit: Indices
-    row: Indices  # the nearest reference, as a row of the library
-    distance: Floats
-    mismatches: Indices
-    shared: Indices
-    copies: Indices  # specimens that have the nearest reference's read
-    specimens: Indices  # of the unit
-    spread: Floats  # of the unit: the usual distance from a read to the nearest other
-    density: Floats  # BZSL's for the unit, over its best for any new species, per dimension
-    # (queries, GROUPS)
-    group: Indices
-    group_distance: Floats
-    group_size: Indices
-    group_scores: Floats  # (…, 4): BZSL's density, then `Substitution`'s three
+    has_reads: ClassVar[bool]
 
-    def take(self, rows: Indices | Mask | slice) -> "Evidence":
-        return Evidence(*(getattr(self, field.name)[rows] for field in fields(self)))
+    taxa: Indices  # (otus, ranks), as in a `Library`
+    otu: Indices  # per reference
+    copies: Indices  # per reference: the specimens that have it, which is 0 if it is held out
+    densities: Densities | None
 
-    @staticmethod
-    def join(parts: list["Evidence"]) -> "Evidence":
-        names = (field.name for field in fields(Evidence))
-        return Evidence(
-            *(np.concatenate([getattr(part, name) for part in parts]) for name in names)
-        )
+    def evidence(self, items: Array, hiding: Hiding | None = None) -> Evidence:
+        """What the library says of each query, whatever the other queries are."""
+        first, inverse = distinct(items) if hiding is None else (np.arange(len(items)),) * 2
+        hiding = hiding or Hiding.nothing(len(self.otu), len(items))
+        self.prepare()
+        blocks = [first[rows] for rows in chunks(len(first), _BLOCK)]
+        return Evidence.join(
+            thread_map(lambda rows: self._block(items[rows], hiding.of(rows)), blocks)
+        ).take(inverse)
 
+    def prepare(self) -> None:
+        """Compute what threads would otherwise each compute."""
+        _ = self._sizes, self.densities and self.densities.shortlist
 
-@dataclass(frozen=True)
-class Reference:
-    """Items are aligned sites, or vectors."""
-
-    units: Indices  # those that it holds
-    groups: Indices  # likewise
-    group_of_unit: Indices  # into `groups`
-    rows: Indices  # of the library: one for each distinct item of a unit
-    copies: Indices  # per row
-    specimens: Indices  # per unit
-    spread: Floats  # per unit
-    index: Index | VectorIndex
-    substitution: Substitution | None
-    embedding: Embedding
-    statistics: Statistics
-    prior: dict[str, float | str]
-
-    def evidence(self, items: Array) -> Evidence:
-        """Blocks are filled to one size, so that rounding never depends on the other queries."""
-        first, inverse = distinct(items)
-        filled = np.resize(first, len(first) + -len(first) % _BLOCK).reshape(-1, _BLOCK)
-        self._scorer  # noqa: B018  (once, before the threads)
-        return Evidence.join(thread_map(lambda rows: self._block(items[rows]), list(filled))).take(
-            inverse
-        )
-
-    def _block(self, items: Array) -> Evidence:
-        vectors = self.embedding(items)
-        hits = self.index.search(items if self.substitution else vectors)
-        found, query = hits.unit >= 0, np.arange(len(items))[:, None]
-
-        nearest = np.ones((len(items), len(self.groups)))
-        np.minimum.at(nearest, (query, self.group_of_unit[hits.unit]), hits.distance)
-        furthest = hits.distance.max(axis=1, keepdims=True, where=found, initial=0.01)
-
-        merit = self.substitution.by_best_unit(items) if self.substitution else None
-        group, of_units, of_groups = self._weigh(
-            vectors, hits.unit % len(self.units), merit, nearest
-        )
-
-        coverage, scores = np.ones(len(items)), np.zeros((*group.shape, 4), np.float32)
-        scores[..., 0] = of_groups / self.statistics.width
-        if self.substitution and merit is not None:
-            coverage = (items < MISSING).mean(axis=1)
-            scores[..., 1] = merit[query, group]
-            scores[..., 2] = self.substitution.by_mixture(items, group)
-            scores[..., 3] = self.substitution.crowding[group] * coverage[:, None]
-            scores[..., 1:] /= items.shape[1]
-
-        return Evidence(
-            coverage,
-            np.where(found, self.units[hits.unit], -1),
-            self.rows[hits.row],
-            hits.distance,
-            hits.mismatches,
-            hits.shared,
-            self.copies[hits.row],
-            self.specimens[hits.unit],
-            self.spread[hits.unit],
-            of_units / self.statistics.width,
-            np.where(np.arange(GROUPS) < len(self.groups), self.groups[group], -1),
-            np.minimum(nearest[query, group], furthest),
-            np.bincount(self.group_of_unit)[group],
-            scores,
-        )
-
-    def _weigh(
-        self, vectors: Floats, unit: Indices, merit: Floats | None, nearest: Floats
-    ) -> tuple[Indices, Floats, Floats]:
-        """The groups of most `merit`, or else density; and BZSL's log odds of `unit` and them."""
-        if isinstance(self._scorer, Shortlist):
-            assert merit is not None
-            group = _leading(merit, nearest)
-            return group, *self._scorer.log_odds(vectors, unit, group)
-        densities = self._scorer.log_density(vectors)
-        of_units, of_groups = np.split(densities, [len(self.units)], axis=1)
-        densities -= of_groups.max(axis=1, keepdims=True)
-        group = _leading(of_groups if merit is None else merit, nearest)
-        return group, np.take_along_axis(of_units, unit, 1), np.take_along_axis(of_groups, group, 1)
+    @abstractmethod
+    def _block(self, items: Array, hiding: Hiding) -> Evidence: ...
 
     @cached_property
-    def _scorer(self) -> Scorer | Shortlist:
-        prior = Prior.checked(self.prior)
-        if self.substitution and len(self.groups) > _MANY_GROUPS:
-            return Shortlist(self.statistics, prior)
-        return Scorer(self.statistics, [prior])
+    def _sizes(self) -> tuple[Indices, Indices]:
+        """Each OTU's number of specimens, and of OTUs in its genus."""
+        specimens = np.bincount(self.otu, self.copies).astype(np.int32)
+        genus = self.taxa[:, GENUS]
+        return specimens, np.where(
+            genus >= 0, np.bincount(genus + 1, specimens > 0)[genus + 1], 1
+        ).astype(np.int32)
+
+    def _gathered(
+        self, neighbours: Neighbours, vectors: Floats | None, coverage: Floats
+    ) -> tuple[Evidence, Candidates]:
+        """The neighbours, with the library's counts and BZSL's densities; and their genera."""
+        otu = neighbours.otu
+        lanes = Candidates.of(otu, self.taxa[:, SPECIES], SPECIES_CANDIDATES).lane
+        genera = Candidates.of(otu, self.taxa[:, GENUS], GENUS_CANDIDATES)
+        of_species, of_genera = (
+            np.zeros(lanes.shape, np.float32),
+            np.zeros((*genera.taxon.shape, 4), np.float32),
+        )
+        if self.densities and vectors is not None:
+            species = np.where(lanes >= 0, at(otu, lanes), -1)
+            odds = self.densities.log_odds(vectors, species, genera.taxon)
+            of_species[:], of_genera[..., 0] = (each * (coverage > 0)[:, None] for each in odds)
+        counts = (self.copies[neighbours.reference], *(sizes[otu] for sizes in self._sizes))
+        copies, specimens, genus_size = (np.maximum(count, 1) for count in counts)
+        unaligned = np.empty((len(otu), 0), np.uint8), np.zeros(len(otu), bool)
+        scores = (lanes, of_species, of_genera, coverage)
+        return Evidence(neighbours, copies, specimens, genus_size, *scores, *unaligned), genera
 
 
-def _leading(merit: Floats, nearest: Floats) -> Indices:
-    """(queries, GROUPS), which repeat if there are fewer. The nearest read's group always runs."""
-    rank = -merit
-    rank[np.arange(len(rank)), nearest.argmin(axis=1)] = -np.inf
-    kept = min(GROUPS, rank.shape[1])
-    return np.sort(np.argpartition(rank, kept - 1)[:, :kept])[:, np.arange(GROUPS) % kept]
+@dataclass(frozen=True)
+class ReadReference(Reference):
+    has_reads = True
+
+    index: ReadIndex
+    window: Window | None
+    substitution: Substitution | None
+
+    def _block(self, items: Array, hiding: Hiding) -> Evidence:
+        reads, substitution = Reads.of(items), self.substitution
+        if self.window is None or substitution is None:
+            return self._gathered(self.index.search(reads, hiding), None, np.zeros(len(items)))[0]
+        aligned = self.window.align(items)
+        sites = aligned.sites
+        neighbours = self.index.search(
+            reads, hiding, lambda rows, otus: _RERANKING * substitution.of_otus(sites[rows], otus)
+        )
+        vectors = self.densities.embedding(sites) if self.densities else None
+        evidence, genera = self._gathered(neighbours, vectors, (sites < MISSING).mean(axis=1))
+        nearest = at(neighbours.otu, genera.lane)
+        evidence.genus_scores[..., 1:] = substitution.scores(sites, genera.taxon, nearest)
+        return replace(evidence, sites=sites, frameshift=aligned.frameshift)
 
 
-def build_reference(
-    items: Array,
-    unit: Indices,
-    group_of_unit: Indices,
-    rows: Indices,
-    embedder: ViewEmbedder,
-    prior: Prior,
-    shrinkage: float,
-    context: Context,
-) -> Reference:
-    """From some `rows` of a library."""
-    first, inverse = distinct_within(items[rows], unit[rows])
-    rows, copies = rows[first], np.bincount(inverse)
-    units, labels = np.unique(unit[rows], return_inverse=True)
-    groups, group = np.unique(group_of_unit[units], return_inverse=True)
-    items, is_sites = items[rows], items.dtype == np.uint8
+@dataclass(frozen=True)
+class VectorReference(Reference):
+    has_reads = False
 
-    members = rows_by_label(labels, 0)
-    most = _MOST_READS if is_sites else None
-    common = np.concatenate(
-        [own[np.argsort(-copies[own], kind="stable")[:most]] for own in members]
-    )
-    takes_text = is_sites and not isinstance(embedder, BarcodeEmbedder)
-    view = as_reads(items[common]) if takes_text else items[common]
-    train = Dataset(rows[common], labels[common], Classes(units), {embedder.view: view})
-    embedding, kept, vectors = embedder.fit(train, context)
-    if takes_text:
-        embedding = replace(embedding, encoder=Spelling(embedding.encoder))
-    statistics = summarise(vectors, train.labels[kept], rows_by_label(group, 0), shrinkage)
+    index: VectorIndex
 
-    index = Index.of(items, labels) if is_sites else VectorIndex.of(embedding(items), labels)
-    specimens = np.bincount(labels, copies).astype(int)
-    return Reference(
-        units,
-        groups,
-        group,
-        rows,
-        copies,
-        specimens,
-        _spread(items, members, copies) if is_sites else np.full(len(units), USUAL_SPREAD),
-        index,
-        Substitution.of(items, labels, group) if is_sites else None,
-        embedding,
-        statistics,
-        {name: getattr(prior, name) for name in Prior.model_fields},
-    )
+    def _block(self, items: Array, hiding: Hiding) -> Evidence:
+        assert self.densities
+        vectors = self.densities.embedding(items)
+        return self._gathered(self.index.search(vectors, hiding), vectors, np.ones(len(items)))[0]
 
 
-def _spread(sites: Indices, members: list[Indices], copies: Indices) -> Floats:
-    """Shrunk towards the library's mean, which is all that a lone specimen has."""
-    packed = pack(sites)
-    totals, counts = np.zeros((2, len(members)))
-    for unit, own in enumerate(members):
-        if copies[own].sum() > 1:
-            asked = own[:_MOST_READS]
-            distances = distance(*compare_pairs(packed[:, asked, None], packed[:, None, own]))
-            distances[(asked[:, None] == own) & (copies[own] == 1)] = 1
-            totals[unit] = np.minimum(distances.min(axis=1), 0.05) @ copies[asked]
-            counts[unit] = copies[asked].sum()
-    usual = (totals[counts > 0] / counts[counts > 0]).mean() if counts.any() else USUAL_SPREAD
-    return (totals + 2 * usual) / (counts + 2)
+@dataclass(frozen=True)
+class Builder(ABC):
+    """Builds a library's reference, whole or with some specimens held out."""
+
+    records: Records
+    embedder: ViewEmbedder
+    prior: LibraryPrior
+    context: Context
+
+    @abstractmethod
+    def build(self, copies: Indices) -> Reference:
+        """`copies` is the number of specimens of each reference that are kept."""
+
+    def _densities(self, items: Array, rows: Indices) -> Densities:
+        """BZSL, fitted on these references."""
+        otu = self.records.otu[rows]
+        otus, labels = np.unique(otu, return_inverse=True)
+        train = Dataset(rows, labels, Classes(otus), {self.embedder.view: items})
+        embedding, kept, vectors = self.embedder.fit(train, self.context)
+        return Densities.of(embedding, vectors, otu[kept], self.records.taxa[:, GENUS], self.prior)
+
+
+@dataclass(frozen=True)
+class VectorBuilder(Builder):
+    def build(self, copies: Indices) -> VectorReference:
+        records, rows = self.records, np.flatnonzero(copies)
+        densities = self._densities(records.items[rows], rows)
+        vectors = unit_rows(densities.embedding(records.items)).astype(np.float32)
+        index = VectorIndex(vectors, records.otu, records.taxa)
+        return VectorReference(records.taxa, records.otu, copies, densities, index)
+
+
+@dataclass(frozen=True)
+class ReadBuilder(Builder):
+    window: Window | None
+
+    def build(self, copies: Indices) -> ReadReference:
+        records, genus = self.records, self.records.taxa[:, GENUS]
+        reference = ReadReference(records.taxa, records.otu, copies, None, self.index, None, None)
+        is_kept = np.bincount(records.otu, copies) > 0
+        if self.window is None or not (is_kept & (genus >= 0)).any():
+            return reference
+        whole = self._substitution
+        substitution = Substitution.of(whole.consensus, genus, is_kept, whole.crowding)
+        densities = self._of_commonest(copies) if len(genus) <= _MOST_BZSL_OTUS else None
+        return replace(
+            reference, window=self.window, densities=densities, substitution=substitution
+        )
+
+    @cached_property
+    def index(self) -> ReadIndex:
+        return ReadIndex.of(Reads.of(self.records.items), self.records.otu, self.records.taxa)
+
+    @cached_property
+    def sites(self) -> Indices:
+        assert self.window
+        return self.window.align(self.records.items).sites
+
+    @cached_property
+    def _substitution(self) -> Substitution:
+        genus = self.records.taxa[:, GENUS]
+        consensus = consensus_of(self.sites, self.index.otu_starts)
+        return Substitution.of(consensus, genus, np.ones(len(genus), bool))
+
+    def _of_commonest(self, copies: Indices) -> Densities:
+        kept = np.flatnonzero(copies)
+        by_otu = (kept[own] for own in rows_by_label(self.records.otu[kept], 0))
+        rows = np.concatenate(
+            [own[np.argsort(-copies[own], kind="stable")[:_MOST_READS]] for own in by_otu]
+        )
+        if isinstance(self.embedder, BarcodeEmbedder):
+            return self._densities(self.sites[rows], rows)
+        densities = self._densities(as_reads(self.sites[rows]), rows)
+        spelling = Spelling(densities.embedding.encoder)
+        return replace(densities, embedding=replace(densities.embedding, encoder=spelling))

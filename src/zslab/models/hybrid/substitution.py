@@ -1,74 +1,212 @@
-"""How each site changes between species of one genus, as the library shows it.
+"""How each site of a window changes between the species of one genus, as the library shows it.
 
 A match at a site that never changes within a genus, in a base that is rare elsewhere, says far
 more than a match at a saturated one. Every score is a sum over the sites that a query has.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from zslab.embed.barcodes.identity import base_counts, consensus
-from zslab.runtime.arrays import Floats, Indices, chunks, rows_by_label, run_starts
+from zslab.runtime.arrays import Array, Floats, Indices, Mask, chunks
+from zslab.runtime.compiled import compiled
 
 _PRIOR_PAIRS = 5.0
-_CROWD = 5  # foreign units whose scores say how generic a unit is
-_CROWD_SAMPLE = 2000
+_MOST_MEMBERS = 24  # of a genus that a query is scored against, beside its neighbours
+_UNIT = 1024  # Log odds are summed as integers of this fineness, which the compiler vectorises.
+_CROWD = 5  # OTUs of other genera, whose scores say how generic an OTU is
+_CROWD_PAIRS = 50_000_000
 
 
 @dataclass(frozen=True)
 class Substitution:
-    """Log-odds of a base in a congener, against the library at large."""
+    """The log odds of a query's bases in a congener, against the library at large."""
 
-    of_units: Floats  # (units, sites · 4), group by group
-    starts: Indices  # (groups,) where each group's units start
-    of_groups: Floats  # (groups, sites · 4): each site drawn from any of the group's units
-    crowding: Floats  # (groups,) how well other groups' units score
+    consensus: Indices  # (otus, sites)
+    members: Indices  # the OTUs that have a genus, genus by genus
+    starts: Indices  # (genera + 1,) where each genus's members start
+    change: Floats  # (sites, from, to) the probability of a congener's base
+    background: Floats  # (sites, 4)
+    crowding: Floats  # (otus,) how well those of other genera score against each
 
     @classmethod
-    def of(cls, sites: Indices, unit: Indices, group: Indices) -> "Substitution":
-        order = np.argsort(group, kind="stable")
-        typical, group = consensus(sites, unit)[order], group[order]
-        counts = base_counts(typical, group).astype(np.float32)
-        depth = counts.sum(axis=2, keepdims=True)
-        shares = counts / np.maximum(depth, 1)
-        background = shares.sum(axis=0) + 0.5
-        background /= background.sum(axis=1, keepdims=True)
+    def of(
+        cls, consensus: Indices, genus: Indices, is_kept: Mask, crowding: Floats | None = None
+    ) -> Self:
+        """`genus` and `is_kept` are per OTU. `crowding` is measured unless it is given."""
+        members = np.flatnonzero(is_kept & (genus >= 0))
+        members = members[np.argsort(genus[members], kind="stable")]
+        starts = np.searchsorted(genus[members], np.arange(genus.max() + 2))
+        pairs, background = _count_pairs(consensus, members, starts)
+        background = (background + 0.5) / (background + 0.5).sum(axis=1, keepdims=True)
+        pairs += _PRIOR_PAIRS * (np.eye(4) + background[:, None]) / 2
+        change = (pairs / pairs.sum(axis=2, keepdims=True)).astype(np.float32)
+        background = background.astype(np.float32)
+        if crowding is None:
+            crowding = _crowding(consensus, genus, np.log(change / background[:, None]))
+        return cls(consensus, members, starts, change, background, crowding)
 
-        # Each unit counts once, paired with each of its congeners in turn.
-        weighted = counts / np.maximum(depth - 1, 1)
-        pairs = weighted.transpose(1, 2, 0) @ counts.transpose(1, 0, 2)
-        pairs -= weighted.sum(axis=0)[..., None] * np.eye(4, dtype=np.float32)
-        pairs += _PRIOR_PAIRS * (np.eye(4, dtype=np.float32) + background[:, None]) / 2
-        change = pairs / pairs.sum(axis=2, keepdims=True)  # (sites, from, to)
+    def scores(self, sites: Indices, genera: Indices, neighbours: Indices) -> Floats:
+        """(queries, genera, 3), a site: the best member's score, the mixture's, and the crowding.
 
-        odds = np.pad(np.log(change / background[:, None]), ((0, 0), (0, 2), (0, 0)))
-        of_units = odds[np.arange(len(odds)), typical].reshape(len(typical), -1)
-        mixed = np.einsum("gsa,sab->gsb", shares, change, optimize=True) + (depth == 0) * background
-        of_groups = np.log(mixed / background).reshape(len(counts), -1)
-        starts = run_starts(group)
-        return cls(of_units, starts, of_groups, _crowding(typical, group, of_units))
+        `genera` has each query's own, or −1. `neighbours` has an OTU of each, which always counts.
+        """
+        own = (self.consensus, self.members, self.starts, self.crowding)
+        return _genus_scores(sites, genera, neighbours, *self._odds, *own)
 
-    def by_best_unit(self, sites: Indices) -> Floats:
-        """(queries, groups)."""
-        return np.maximum.reduceat(_one_hot(sites) @ self.of_units.T, self.starts, axis=1)
+    def of_otus(self, sites: Indices, otus: Indices) -> Floats:
+        """(queries, otus): each query's score against its own OTUs, for each site that it has."""
+        return _otu_scores(sites, otus, self._odds[1], self.consensus)
 
-    def by_mixture(self, sites: Indices, groups: Indices) -> Floats:
-        """(queries, n), for each query's n `groups`."""
-        pairs = zip(groups, _one_hot(sites), strict=True)
-        return np.array([self.of_groups[own] @ bases for own, bases in pairs])
+    @cached_property
+    def _odds(self) -> tuple[Floats, Indices]:
+        """By (site, the query's code, a member's base); and their logarithms, as integers."""
+        odds = np.pad(
+            self.change / self.background[:, None], ((0, 0), (0, 0), (0, 2)), constant_values=1
+        )
+        odds = np.ascontiguousarray(odds.transpose(0, 2, 1))
+        return odds, np.round(_UNIT * np.log(odds)).astype(np.int16)
 
 
-def _one_hot(sites: Indices) -> Floats:
-    return np.eye(6, 4, dtype=np.float32).take(sites, axis=0).reshape(len(sites), -1)
+@compiled
+def consensus_of(sites: Array, starts: Array) -> Array:
+    """The commonest base at each site within each run of rows, or 4 where they have none."""
+    consensus = np.full((len(starts) - 1, sites.shape[1]), 4, np.uint8)
+    for otu in range(len(consensus)):
+        most = np.zeros(sites.shape[1], np.int32)
+        for base in range(4):
+            count = np.zeros(sites.shape[1], np.int32)
+            for row in range(starts[otu], starts[otu + 1]):
+                for site in range(len(count)):
+                    count[site] += sites[row, site] == base
+            for site in range(len(count)):
+                consensus[otu, site] = base if count[site] > most[site] else consensus[otu, site]
+                most[site] = max(most[site], count[site])
+    return consensus
 
 
-def _crowding(typical: Indices, group: Indices, of_units: Floats) -> Floats:
-    sample = slice(None, None, -(-len(group) // _CROWD_SAMPLE))
-    others, of_unit = _one_hot(typical[sample]), np.empty(len(group))
-    for rows in chunks(len(group), 1024):
-        scores = np.where(group[rows, None] == group[sample], -np.inf, of_units[rows] @ others.T)
+@compiled
+def _count_pairs(consensus: Array, members: Array, starts: Array) -> tuple[Array, Array]:
+    """Each OTU counts once, paired with each of its congeners in turn; each genus counts once."""
+    width = consensus.shape[1]
+    pairs, background = np.zeros((width, 4, 4)), np.zeros((width, 4))
+    for genus in range(len(starts) - 1):
+        counts = np.zeros((width, 6), np.int32)
+        for otu in members[starts[genus] : starts[genus + 1]]:
+            for site in range(width):
+                counts[site, consensus[otu, site]] += 1
+        for site in range(width):
+            own = counts[site]
+            depth = own[0] + own[1] + own[2] + own[3]
+            for base in range(4):
+                if own[base]:
+                    background[site, base] += own[base] / depth
+                    for other in range(4):
+                        pairs[site, base, other] += (
+                            own[base] * (own[other] - (base == other)) / max(depth - 1, 1)
+                        )
+    return pairs, background
+
+
+@compiled
+def _for_query(sites: Array, table: Array, own: Array) -> None:
+    """Fill `own`, by (a member's base, site), with the table's entries for this query's bases."""
+    for site in range(len(sites)):
+        for base in range(4):
+            own[base, site] = table[site, sites[site], base]
+
+
+@compiled
+def _otu_scores(sites: Array, otus: Array, log_odds: Array, consensus: Array) -> Array:
+    scores, own = np.zeros(otus.shape, np.float32), np.empty((4, sites.shape[1]), np.int16)
+    for row in range(len(sites)):
+        _for_query(sites[row], log_odds, own)
+        known = (sites[row] < 4).sum() + 1
+        for place, otu in enumerate(otus[row]):
+            scores[row, place] = _log_odds(consensus[max(otu, 0)], own) / _UNIT / known
+    return scores
+
+
+@compiled
+def _genus_scores(
+    sites: Array, genera: Array, neighbours: Array, odds: Array, log_odds: Array,
+    consensus: Array, members: Array, starts: Array, crowding: Array,
+) -> Array:  # fmt: skip
+    width = sites.shape[1]
+    scores = np.zeros((*genera.shape, 3), np.float32)
+    own, own_log = np.empty((4, width), np.float32), np.empty((4, width), np.int16)
+    mixture, depth = np.empty(width, np.float32), np.empty(width, np.float32)
+    for row in range(len(sites)):
+        _for_query(sites[row], odds, own)
+        _for_query(sites[row], log_odds, own_log)
+        coverage = (sites[row] < 4).sum() / width
+        for slot, genus in enumerate(genera[row]):
+            if genus < 0 or starts[genus] == starts[genus + 1]:
+                continue
+            size = starts[genus + 1] - starts[genus]
+            best, crowd, count = _log_odds(consensus[neighbours[row, slot]], own_log), 0.0, 0
+            mixture[:], depth[:] = 1e-6, 1e-6
+            for place in range(0, size, -(-size // _MOST_MEMBERS)):
+                otu = members[starts[genus] + place]
+                best, crowd, count = (
+                    max(best, _log_odds(consensus[otu], own_log)),
+                    crowd + crowding[otu],
+                    count + 1,
+                )
+                _mix(consensus[otu], own, mixture, depth)
+            scores[row, slot, 0] = best / _UNIT / width
+            scores[row, slot, 1] = _log_sum(mixture, depth) / width
+            scores[row, slot, 2] = crowd / count * coverage / width
+    return scores
+
+
+@compiled
+def _log_odds(bases: Array, by_base: Array) -> int:
+    total = np.int32(0)
+    for site in range(len(bases)):
+        base = bases[site]
+        a, c, g, t = by_base[0, site], by_base[1, site], by_base[2, site], by_base[3, site]
+        odds = (a if base == 0 else c) if base < 2 else (g if base == 2 else t)
+        total = np.int32(total + np.int16(odds if base < 4 else 0))
+    return int(total)
+
+
+@compiled
+def _mix(bases: Array, by_base: Array, mixture: Array, depth: Array) -> None:
+    for site in range(len(bases)):
+        base = bases[site]
+        a, c, g, t = by_base[0, site], by_base[1, site], by_base[2, site], by_base[3, site]
+        odds = (a if base == 0 else c) if base < 2 else (g if base == 2 else t)
+        mixture[site] += odds if base < 4 else np.float32(0)
+        depth[site] += np.float32(base < 4)
+
+
+@compiled
+def _log_sum(mixture: Array, depth: Array) -> float:
+    """Σ log(mixture / depth), with one logarithm for many sites."""
+    total, product = 0.0, 1.0
+    for site in range(len(mixture)):
+        mixture[site] /= depth[site]
+    for site in range(len(mixture)):
+        product *= mixture[site]
+        if site & 31 == 31:
+            total, product = total + np.log(product), 1.0
+    return total + np.log(product)
+
+
+def _crowding(consensus: Indices, genus: Indices, log_odds: Floats) -> Floats:
+    count = int(np.clip(_CROWD_PAIRS // len(genus), 200, 2000))
+    sample = slice(None, None, -(-len(genus) // count))
+    others = np.eye(6, 4, dtype=np.float32)[consensus[sample]].reshape(len(genus[sample]), -1)
+    table = np.pad(log_odds, ((0, 0), (0, 2), (0, 0))).reshape(-1, 4)
+    crowding = np.empty(len(genus), np.float32)
+    for rows in chunks(len(genus), 1024):
+        odds = table.take(consensus[rows] + 6 * np.arange(len(log_odds)), axis=0)
+        scores = odds.reshape(len(odds), -1) @ others.T
+        scores[genus[rows, None] == genus[sample]] = -np.inf
         best = np.sort(scores)[:, -_CROWD:]
         found = np.isfinite(best)
-        of_unit[rows] = best.sum(axis=1, where=found) / np.maximum(found.sum(axis=1), 1)
-    return np.array([of_unit[rows].mean() for rows in rows_by_label(group, 0)])
+        crowding[rows] = best.sum(axis=1, where=found) / np.maximum(found.sum(axis=1), 1)
+    return crowding

@@ -1,0 +1,128 @@
+"""The compiled aligners and the index, against Gotoh's recurrences and a search of every pair."""
+
+import numpy as np
+import pytest
+from Bio.Align import PairwiseAligner
+
+from tests.support import mutated, other_strand, random_read, with_indels
+from zslab.embed.barcodes import pairwise, profile
+from zslab.embed.barcodes.index import Hiding, ReadIndex, Reads
+
+NEVER = -(10**6)
+# Biopython charges its opening score for a gap's first base.
+LOCAL = PairwiseAligner(
+    mode="local",
+    match_score=pairwise.MATCH,
+    mismatch_score=pairwise.MISMATCH,
+    open_gap_score=-pairwise.GAP_OPEN - pairwise.GAP_EXTEND,
+    extend_gap_score=-pairwise.GAP_EXTEND,
+)
+
+
+def best_score(read, reference):
+    return max(LOCAL.score(read, strand) for strand in (reference, other_strand(reference)))
+
+
+def align(read, references):
+    """Each field of the read's alignments, with a value for each reference."""
+    reads, library = Reads.of([read]), Reads.of(references)
+    lanes = np.arange(pairwise.LANES)[None]
+    lanes = np.where(lanes < len(references), lanes, -1)
+    pairs, _ = pairwise.align_all(reads.bases, reads.starts, library.bases, library.starts, lanes)
+    return dict(zip(pairwise.PAIR_FIELDS, pairs[0, : len(references)].T.tolist(), strict=True))
+
+
+@pytest.mark.parametrize("length", [50, 150, 650, 1300])
+def test_every_lane_scores_as_smith_waterman_does(length):
+    random = np.random.default_rng(length)
+    gene = random_read(random, length + 100)
+    read, references = gene[50:-50], []
+    for lane in range(pairwise.LANES):
+        relative = with_indels(random, mutated(random, gene, lane / 250), lane % 4, longest=4)
+        relative = relative[random.integers(60) : len(relative) - random.integers(60)]
+        references.append(other_strand(relative) if lane % 3 else relative)
+    assert align(read, references)["score"] == [best_score(read, each) for each in references]
+
+
+def test_an_alignment_s_differences_are_counted():
+    random = np.random.default_rng(0)
+    read = random_read(random, 400)
+    changed = read[:50] + mutated(random, read[50:150], 0.05) + read[150:]
+    found = align(
+        read,
+        [
+            changed,
+            read[:200] + read[230:],
+            changed[:200] + "ACGTACG" + changed[200:300] + changed[302:],
+            read[:100] + "NRY" + read[103:],
+            read[120:],
+        ],
+    )
+    # Where the read has a gap, its next base is counted as that gap and not as a match.
+    assert found["matches"] == [395, 370, 393 - 1, 397, 280]
+    assert found["substitutions"] == [5, 0, 5, 0, 0]
+    assert (found["gaps"], found["gap_bases"]) == ([0, 1, 2, 0, 0], [0, 30, 9, 0, 0])
+
+
+def gotoh(scores, read, opening, extension):
+    """The best score where overhangs are free, and leaving an end off costs one gap."""
+    rows, sites = len(read), scores.shape[1]
+    best = np.zeros((rows + 1, sites + 1), int)
+    inserted, deleted = np.full((2, *best.shape), NEVER)
+    for i in range(1, rows + 1):
+        for j in range(1, sites + 1):
+            inserted[i, j] = max(best[i - 1, j] - opening, inserted[i - 1, j] - extension)
+            deleted[i, j] = max(best[i, j - 1] - opening, deleted[i, j - 1] - extension)
+            matched = best[i - 1, j - 1] + scores[read[i - 1], j - 1]
+            best[i, j] = max(matched, inserted[i, j], deleted[i, j], -opening)
+    return max(best[-1].max(), best[:, -1].max(), best.max() - opening)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_read_is_placed_on_a_profile_as_gotoh_places_it(seed):
+    random, opening, extension = np.random.default_rng(seed), 20, 2
+    gene = random_read(random, 100)
+    marker = np.array(["ACGT".index(base) for base in gene[15:85]])
+    scores = random.integers(-9, -2, (5, len(marker)), dtype=np.int32)
+    scores[marker, np.arange(len(marker))], scores[4] = random.integers(4, 9, len(marker)), 0
+    text = with_indels(random, mutated(random, gene, 0.08), seed % 4, longest=5)
+    text = text[random.integers(30) : len(text) - random.integers(30)]
+    read = np.frombuffer(bytes(map("ACGT".index, text)), np.uint8)
+
+    sites, score, *_ = profile.place(scores, read, opening, extension)
+    # The score that is reported leaves out the price of each end that was left off.
+    assert score - gotoh(scores, read, opening, extension) in (0, opening, 2 * opening)
+    unplaced = iter(read)
+    assert all(base in unplaced for base in sites[sites < 4])
+    assert (sites == marker).sum() > 0.8 * (sites < 4).sum() > 30
+
+
+@pytest.fixture(scope="module")
+def library():
+    """Two references of each of 300 OTUs in 60 genera: more OTUs than a shortlist holds."""
+    random = np.random.default_rng(0)
+    root = random_read(random, 150)
+    genera = [with_indels(random, mutated(random, root, 0.1), 1) for _ in range(60)]
+    species = [mutated(random, genus, 0.03) for genus in genera for _ in range(5)]
+    references = [mutated(random, read, 0.015) for read in species for _ in range(2)]
+    taxa = np.column_stack([np.arange(300), np.arange(300) // 5])
+    return references, ReadIndex.of(Reads.of(references), np.arange(600) // 2, taxa)
+
+
+def test_the_index_finds_the_reference_that_a_search_of_them_all_finds(library):
+    (references, index), random = library, np.random.default_rng(1)
+    queries = [with_indels(random, mutated(random, read, 0.02), 1) for read in references[::40]]
+    found = index.search(Reads.of([*queries[:8], *map(other_strand, queries[8:])]))
+    for query, nearest in zip(queries, found.reference[:, 0], strict=True):
+        scores = [LOCAL.score(query, reference) for reference in references]
+        assert scores[nearest] == max(scores)
+
+
+def test_what_is_hidden_from_a_query_is_not_its_neighbour(library):
+    references, index = library
+    taxa, own = np.array([[-1, -1], [-1, -1], [0, 0], [1, 0]]), np.array([-1, 0, -1, -1])
+    found = index.search(Reads.of(references[:1] * 4), Hiding(np.zeros(600, bool), taxa, own))
+    assert list(found.reference[:2, 0]) == [0, 1]
+    assert list(found.is_equal.any(axis=1)) == [True, False, False, False]
+    assert found.otu[2, 0] in range(1, 5) and 0 not in found.otu[2]
+    assert found.otu[3, 0] >= 5 and not set(found.otu[3]) & set(range(5))
