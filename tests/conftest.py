@@ -52,3 +52,8 @@ def zslab(tmp_path, empty_store, capsys, monkeypatch):
     monkeypatch.delenv("MLFLOW_EXPERIMENT_ID", raising=False)
     monkeypatch.syspath_prepend(tmp_path)
     return Command(capsys)
+
+
+def pytest_make_parametrize_id(val):
+    """Archives hold the time, and workers must agree on the tests' names."""
+    return "bytes" if isinstance(val, bytes) else None
