@@ -209,7 +209,7 @@ def search_large_library():
         is_changed, random.choice(np.frombuffer(b"ACGT", np.uint8), reads.shape), reads
     )
     costs = {}
-    for count in (1, 200, len(reads)):
+    for count in (2000, 1, len(reads)):
         peers.write_fasta(f"{count}.fasta", (read.tobytes().decode() for read in reads[:count]))
         costs[count] = zslab("identify", "large", f"{count}.fasta", "-o", "a.tsv", clock=CPU)
         row(f"identify, {count:,} reads", *costs[count], "s, GB")
@@ -223,8 +223,8 @@ def search_large_library():
     row("the nearest reference, by brute force, %", 100 * np.mean(is_nearest))
 
     peers.write_fasta("library.fasta", library)
-    start, sample = (process(*peers.vsearch_command(f"{n}.fasta"), clock=CPU)[0] for n in (1, 200))
-    theirs, ours = 199 / (sample - start), len(reads) / costs[len(reads)][0]
+    start, sample = (process(*peers.vsearch_command(f"{n}.fasta"), clock=CPU)[0] for n in (1, 2000))
+    theirs, ours = 1999 / (sample - start), len(reads) / costs[len(reads)][0]
     row("reads a second", ours, "vsearch, once indexed", theirs, f"{ours / theirs:.0f}×")
 
 

@@ -66,7 +66,7 @@ def test_dataset_beside_an_experiment_changes_only_its_data():
         ("+model.typo=1", "model.typo is not a setting"),
         ("+trainer.epochs=1", "trainer.epochs is not a setting. Allowed: accelerator"),
         ("modle=bzsl", "Allowed: dataset"),
-        ("model=bzls", "Allowed: bmvsc, bzsl"),
+        ("model=bzls", "Allowed: ale, bmvsc, bzsl"),
         ("-m model.kappa0=1,0", "model.kappa0=0: must be greater than 0"),
         ("-m model.m=5d,1d", "must exceed d + 1"),
         ("-m model.m=5d,33 embedder=features", "m=33 must exceed d + 1 = 33"),
