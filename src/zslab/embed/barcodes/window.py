@@ -63,9 +63,14 @@ def find_window(reads: Array) -> Window:
 
 
 def _sample(reads: Array, count: int) -> tuple[bytes, ...]:
-    """Ordered by hash: a fair sample that does not depend on the order of the file."""
-    usable = {read for read in map(encode, set(reads)) if _known(read) >= _LEAST_BASES}
-    return tuple(heapq.nsmallest(count, usable, key=lambda read: (zlib.crc32(read), read)))
+    return _by_hash(frozenset(reads))[:count]
+
+
+@lru_cache(4)  # Each job of a sweep checks the same reads.
+def _by_hash(reads: frozenset[str]) -> tuple[bytes, ...]:
+    """A fair sample that does not depend on the order of the file."""
+    usable = {read for read in map(encode, reads) if _known(read) >= _LEAST_BASES}
+    return tuple(heapq.nsmallest(_CHECKED, usable, key=lambda read: (zlib.crc32(read), read)))
 
 
 @lru_cache(4)
