@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from zslab.data.formats.archives import STANDARD_INPUT
 from zslab.embed.base import Embedding
 from zslab.embed.images import ImageEncoder
 from zslab.identify import folder, wording
@@ -173,15 +174,13 @@ class Identifier:
             raise UserError(f"The least confidence must lie between 0 and 1, not {min_confidence}.")
         batches = self._batches(queries)
         if novel_share == "auto":
-            # A file is read twice, so that it need not fit in memory.
-            is_file = (
-                isinstance(queries, str | PathLike)
-                and self.engine.reference.has_reads
-                and str(queries) != "-"
-            )
-            held = None if is_file else list(batches)
-            novel_share = self._estimated_share(batches if held is None else iter(held))
-            batches = self._batches(queries) if held is None else iter(held)
+            # Files of reads are read twice, so that they need not fit in memory.
+            files = query_files(queries) if self.has_reads else []
+            if files and STANDARD_INPUT not in files:
+                novel_share = self._estimated_share(self._batches(queries))
+            else:
+                held = list(batches)
+                novel_share, batches = self._estimated_share(iter(held)), iter(held)
         share = self.report.novel_share if novel_share is None else novel_share
         if isinstance(share, str) or not 0 < share < 1:
             raise UserError(
@@ -212,7 +211,7 @@ class Identifier:
     def _estimated_share(self, batches: Iterator[Batch]) -> float:
         tally = NoveltyTally()
         if sample := even_sample(item for _, items in batches for item in items):
-            items = texts(sample) if self.engine.reference.has_reads else np.stack(sample)
+            items = texts(sample) if self.has_reads else np.stack(sample)
             tally.add(self._of_batch((range(len(items)), items), Answering(0.5, 1))[1])
         return tally.share
 
