@@ -29,6 +29,11 @@ class Alignment:
     sites: Indices  # (reads, sites): a base, MISSING or DELETED; all MISSING if it does not belong
     frameshift: Mask  # (reads,) indels shift a long stretch by other than whole codons
 
+    @property
+    def is_placed(self) -> Mask:
+        """(reads,) whether each lies on the window."""
+        return np.asarray(self.sites.min(axis=1) < MISSING)
+
 
 @dataclass(frozen=True)
 class Placement:

@@ -26,6 +26,10 @@ def as_reads(sites: Indices) -> Array:
     )
 
 
+def known_bases(read: bytes) -> int:
+    return len(read) - read.count(MISSING)
+
+
 def reverse_complement(read: bytes) -> bytes:
     return read[::-1].translate(_COMPLEMENTS)
 

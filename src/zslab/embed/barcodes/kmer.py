@@ -7,7 +7,7 @@ from pydantic import Field
 
 from zslab.data.dataset import Dataset
 from zslab.embed.barcodes.alignment import Window
-from zslab.embed.barcodes.bases import DELETED, MISSING, encode, kmers, reverse_complement, stack
+from zslab.embed.barcodes.bases import DELETED, encode, kmers, reverse_complement, stack
 from zslab.embed.barcodes.window import common_window
 from zslab.embed.base import Encoder, ViewEmbedder
 from zslab.runtime.arrays import Array, Floats, Indices, chunks, unit_rows
@@ -25,11 +25,12 @@ class KmerEncoder(Encoder):
         counts = np.zeros((len(reads), 4**self.k), np.float32)
         whole = np.arange(len(reads))
         if self.window:
-            sites = self.window.align(reads).sites
+            aligned = self.window.align(reads)
+            sites = aligned.sites
             counts += self._count(
                 np.take_along_axis(sites, np.argsort(sites == DELETED, kind="stable"), axis=1)
             )
-            whole = whole[sites.min(axis=1) >= MISSING]
+            whole = whole[~aligned.is_placed]
         for rows in (whole[part] for part in chunks(len(whole), _CHUNK_READS)):
             codes = [encode(read) for read in reads[rows]]
             for strand in (codes, [*map(reverse_complement, codes)]):

@@ -7,7 +7,7 @@ import numpy as np
 from zslab.data.dataset import Dataset
 from zslab.data.library import RANKS, describe_set_aside
 from zslab.embed.barcodes.alignment import Window
-from zslab.embed.barcodes.bases import MISSING, as_reads, encode
+from zslab.embed.barcodes.bases import MISSING, as_reads, encode, known_bases
 from zslab.embed.barcodes.window import MOST_SITES, find_window, unplaced_share
 from zslab.runtime.arrays import Array, Mask, distinct
 from zslab.runtime.cache import Cache
@@ -33,12 +33,12 @@ def is_foreign(reads: Array) -> Mask:
     """
     first, inverse = distinct(reads)
     reads = reads[first]
-    lengths = np.array([len(read) - read.count(MISSING) for read in map(encode, reads)])
+    lengths = np.array([known_bases(encode(read)) for read in reads])
     foreign, few = lengths < _LEAST_BASES, min(2, len(reads) // 4) / len(reads)
     is_barcodes = _LEAST_TYPICAL <= np.quantile(lengths, 0.75) <= MOST_SITES
     if is_barcodes and unplaced_share(reads) <= max(_MOST_FOREIGN, few):
         window = find_window(reads)
-        is_placed = window.align(reads).sites.min(axis=1) < MISSING
+        is_placed = window.align(reads).is_placed
         unplaced = np.flatnonzero(~is_placed & ~foreign)
         if len(unplaced) and _is_conserved(reads[is_placed], window):
             is_related = _is_like_any(reads[unplaced], reads[is_placed])

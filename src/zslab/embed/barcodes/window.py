@@ -13,6 +13,7 @@ from zslab.embed.barcodes.bases import (
     MISSING,
     encode,
     kmers,
+    known_bases,
     reverse_complement,
     site_counts,
     stack,
@@ -34,7 +35,7 @@ _NO_SEEDS = np.empty(0, np.int32)
 def common_window(reads: Array) -> Window | None:
     """The library's window, unless that would leave over 5% of its reads unplaced."""
     sample = _sample(reads, _CHECKED)
-    is_barcodes = sample and np.quantile([*map(_known, sample)], 0.75) <= MOST_SITES
+    is_barcodes = sample and np.quantile([*map(known_bases, sample)], 0.75) <= MOST_SITES
     return (
         _window_of(sample[:_SAMPLE])
         if is_barcodes and unplaced_share(reads) <= MOST_UNPLACED
@@ -69,15 +70,15 @@ def _sample(reads: Array, count: int) -> tuple[bytes, ...]:
 @lru_cache(4)  # Each job of a sweep checks the same reads.
 def _by_hash(reads: frozenset[str]) -> tuple[bytes, ...]:
     """A fair sample that does not depend on the order of the file."""
-    usable = {read for read in map(encode, reads) if _known(read) >= _LEAST_BASES}
+    usable = {read for read in map(encode, reads) if known_bases(read) >= _LEAST_BASES}
     return tuple(heapq.nsmallest(_CHECKED, usable, key=lambda read: (zlib.crc32(read), read)))
 
 
 @lru_cache(4)
 def _unplaced_share(sample: tuple[bytes, ...]) -> float:
     window = _window_of(sample[:_SAMPLE])
-    sites = window.align(texts(read.translate(LETTERS).decode() for read in sample)).sites
-    return float((sites.min(axis=1) >= MISSING).mean())
+    aligned = window.align(texts(read.translate(LETTERS).decode() for read in sample))
+    return float((~aligned.is_placed).mean())
 
 
 @lru_cache(4)
@@ -102,13 +103,9 @@ def _window_of(sample: Sequence[bytes]) -> Window:
     return Window(_profile(sites, background).scores, _seeds(sites))
 
 
-def _known(read: bytes) -> int:
-    return len(read) - read.count(MISSING)
-
-
 def _founder(sample: Sequence[bytes], background: Floats) -> tuple[bytes, list[bytes]]:
     """A long, typical read that needs few gaps; and the sample, turned to the commoner strand."""
-    lengths = np.array([_known(read) for read in sample])
+    lengths = np.array([known_bases(read) for read in sample])
     typical = np.quantile(lengths, 0.75, method="nearest")
     if typical > MOST_SITES:
         raise UserError(

@@ -34,12 +34,11 @@ class Episodes:
     evidence: Evidence
     kind: Indices
     otu: Indices  # the query's own
-    fold: Indices
     is_whole: Mask  # the record as it is, not cut short or damaged
     weight: Floats  # by its damage, and so that each OTU counts alike
 
     def take(self, rows: Mask) -> "Episodes":
-        own: tuple[Array, ...] = (self.kind, self.otu, self.fold, self.is_whole, self.weight)
+        own: tuple[Array, ...] = (self.kind, self.otu, self.is_whole, self.weight)
         return Episodes(self.evidence.take(rows), *(array[rows] for array in own))
 
 
@@ -57,7 +56,7 @@ def run_episodes(builder: Builder) -> Episodes | None:
         return None
     parts, labels = [], []
     folds = _folds(records, askable, random)
-    for fold, (copies, asked, kind) in enumerate(progress(folds, "tuning", _FOLDS)):
+    for copies, asked, kind in progress(folds, "tuning", _FOLDS):
         if not len(asked):
             continue
         reference, otu = builder.build(copies), records.otu[asked]
@@ -67,14 +66,12 @@ def run_episodes(builder: Builder) -> Episodes | None:
         hiding = Hiding(copies == 0, hidden_taxa, np.full(len(asked), -1))
         for items, is_whole, weight in _variants(records.items[asked], reference.has_reads, random):
             parts.append(reference.evidence(items, hiding))
-            labels.append(np.broadcast_arrays(kind, otu, fold, is_whole, weight))
+            labels.append(np.broadcast_arrays(kind, otu, is_whole, weight))
     if not parts:
         return None
-    kind, otu, folds_of, is_whole_of, weight = map(np.concatenate, zip(*labels, strict=True))
+    kind, otu, is_whole_of, weight = map(np.concatenate, zip(*labels, strict=True))
     alike = distinct_count(np.column_stack([kind, otu]))
-    episodes = Episodes(
-        Evidence.join(parts), kind, otu, folds_of, is_whole_of, weight / np.sqrt(alike)
-    )
+    episodes = Episodes(Evidence.join(parts), kind, otu, is_whole_of, weight / np.sqrt(alike))
     return episodes.take(episodes.evidence.neighbours.is_homologous)
 
 
