@@ -92,7 +92,7 @@ def test_a_workbook_with_its_table_on_a_later_sheet():
     ("header", "names"),
     [
         ("Eukaryota;Obazoa;Opisthokonta;Metazoa;Arthropoda;Crustacea;Maxillopoda;Neocalanus;"
-         "Neocalanus_cristatus;", ("Neocalanus_cristatus", "Neocalanus", "")),
+         "Neocalanus_cristatus;", ("Neocalanus cristatus", "Neocalanus", "")),
         ("b Eukaryota; Metazoa; Ecdysozoa; Arthropoda; Hexapoda; Insecta; Diptera", ("", "", "")),
         ("b Ab;B;C;D;Culicidae;Aedes;vexans;nipponii", ("Aedes vexans", "Aedes", "Culicidae")),
         ("b Ab;B;C;Diptera;Culicidae;Aedes;vexans;NA", ("Aedes vexans", "Aedes", "Culicidae")),
@@ -216,7 +216,7 @@ def test_bold_s_other_markers_lone_quotes_and_inner_line_breaks():
         ("bold_datapackage_2023.tsv", 197, "Lutzomyia longipalpis"),
         ("bold_pipe.fasta", 184, "Danaus chrysippus"),
         ("ncbi.fasta", 100, "Plecotus austriacus"),
-        ("sintax.fasta", 200, "Chironomus_bifurcatus"),
+        ("sintax.fasta", 200, "Chironomus bifurcatus"),
         ("sintax_mock_tab.fasta", 24, "Aedes vexans"),
         ("qiime2_seqs.fasta", 23, "Aedes vexans"),
         ("qiime2_seqs_16S.fasta", 16, "Paenibacillus chondroitinus"),

@@ -136,7 +136,10 @@ def rank_of(word: str) -> str:
 
 
 def parse_species(cell: str, genus: str, is_prokaryote: bool = False) -> Name:
-    """The species in a cell, without subgenus, subspecies, author or voucher."""
+    """The species in a cell, without subgenus, subspecies, author or voucher.
+
+    A space parts genus and epithet, even if an underscore did. A code stays as it is written.
+    """
     cell = " ".join(_ITALICS.sub("", cell).split())
     if is_blank(cell):
         return Name()
@@ -181,11 +184,11 @@ def _with_epithet(first: str, joiner: str, rest: str, cell: str, is_prokaryote: 
         and (is_prokaryote or joiner == " ")
         and not _NO_EPITHET.match(rest.partition("_")[0])
     ):
-        return Name(first, first + joiner + rest)
+        return Name(first, f"{first} {rest}")
     second, *others = (word.rstrip(",;'\"") for word in re.split("[ _]+", rest))
     sign = ""
     if second in _HYBRID and others and others[0].islower():
-        sign, second = second + joiner, others.pop(0)
+        sign, second = f"{second} ", others.pop(0)
     third = others[0] if others else ""
     if _DESCRIPTION.fullmatch(second):
         return Name("" if rank_of(first) == "genus" else first, why=SOURCE)
@@ -201,12 +204,12 @@ def _with_epithet(first: str, joiner: str, rest: str, cell: str, is_prokaryote: 
         return Name(first, why="an author, not an epithet")
     epithet = second.rstrip(".")
     if _GENOME.fullmatch(epithet):
-        return Name(first, first + joiner + epithet)
+        return Name(first, f"{first} {epithet}")
     if not _EPITHET.fullmatch(epithet) or re.search("[a-z][A-Z]", epithet):
         return Name(first, cell, coded=True)
     is_doubtful = epithet.istitle() and not _LATIN.fullmatch(epithet)
     epithet = epithet.lower() if epithet.istitle() else epithet
-    return Name(first, first + joiner + sign + epithet, coded=is_doubtful)
+    return Name(first, f"{first} {sign}{epithet}", coded=is_doubtful)
 
 
 def _is_author(word: str, following: str) -> bool:
