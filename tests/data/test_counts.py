@@ -1,6 +1,7 @@
 """Tables of counts, and their join with the queries."""
 
 import gzip
+import json
 import zipfile
 from pathlib import Path
 
@@ -21,6 +22,12 @@ VALUES = [[5, 0], [1200, 7], [0, 3]]
 EXPECTED = (IDS, ["S1", "S2"], VALUES)
 FRAME = pd.DataFrame(VALUES, IDS, ["S1", "S2"])
 TABLE = "OTU\tS1\tS2\na\t5\t0\nb\t1200\t7\nc\t0\t3\n"
+LONG = FRAME.reset_index(names="OTU").melt("OTU", var_name="Sample", value_name="Abundance")
+
+
+def biom_json(**changes):
+    table = biom.Table(np.array(VALUES), IDS, ["S1", "S2"]).to_json("tests")
+    return json.dumps({k: v for k, v in (json.loads(table) | changes).items() if v is not None})
 
 
 def told(counts):
@@ -45,6 +52,11 @@ def told(counts):
         "OTU,total,S1,S2\na,5,5,0\nb,1207,1200,7\nc,3,0,3\nTotal,1215,1205,10\n",
         biom.Table(np.array(VALUES), IDS, ["S1", "S2"]).to_tsv(),
         biom.Table(np.array(VALUES), IDS, ["S1", "S2"]).to_json("tests"),
+        "\ufeff" + biom_json(matrix_type=None),
+        biom_json(matrix_type="dense", data=VALUES),
+        LONG.to_csv(),
+        LONG.assign(pH=[-1, "low", 3, 4, 5, 6]).to_csv(sep="\t", index=False),
+        "sample,id,count\nS1,a,5\nS1,b,1200\nS2,b,7\nS2,c,3",
     ],
 )
 def test_a_table_as_tools_and_people_save_it(saved):
@@ -74,6 +86,8 @@ def test_binary_tables():
         FRAME.T.reset_index(names="site"),
         FRAME.replace(0, np.nan).assign(note="text"),
         FRAME.astype(pd.SparseDtype(int, 0)),
+        LONG,
+        LONG.set_index("Sample"),
         FRAME.astype("Int64").replace(0, pd.NA),
     ],
 )
@@ -85,6 +99,11 @@ def test_numbers_may_be_names():
     table = write("counts", "#OTU ID,1,2,taxonomy\n1,5,0,k__A\n2,1200,7,k__B\n3,0,3,k__C")
     for ids in (["1", "2", "3"], ["1", "2"]):
         assert told(read_counts(table, ids)) == (["1", "2", "3"], ["1", "2"], VALUES)
+
+
+def test_a_long_table_may_number_its_samples_and_name_each_asv_once():
+    counts = read_counts(write("long", ",sample,ASV,reads\n1,7,2,5\n2,9,1,3"), ["1", "2"])
+    assert told(counts) == (["2", "1"], ["7", "9"], [[5, 0], [0, 3]])
 
 
 def test_asvs_may_be_named_by_their_reads():
@@ -111,7 +130,16 @@ def test_what_is_no_count_is_reported_and_a_sample_named_total_is_kept():
         (TABLE.partition("\n")[2], "needs a header row"),
         ("x,S1\ny,4", r"none of the queries \(a, b, c\). Its rows are y"),
         (",a,b\na,1,2\nb,3,4", "both its rows and its columns"),
-        ('{"rows": []}', "BIOM table"),
+        ('{"rows": []}', "no BIOM table: a part is missing .columns"),
+        (biom_json(shape=[2, 3]), "its shape is"),
+        (biom_json(matrix_type="dense", data=FRAME.T.to_numpy().tolist()), "a list for each row"),
+        (biom_json(data=VALUES), "a row, a column and a count"),
+        (biom_json(data=[[0.5, 0, 1]]), "a row, a column and a count"),
+        (biom_json(data=[[3, 0, 1]]), "cannot be read as a BIOM table"),
+        ("site,id,x\nS1,a,5\nS2,a,1", "head its columns `sample`, `ASV` and `count`"),
+        ("sample,id,count\nS1,a,5\nS1,a,1", "a has 2 rows for the sample S1"),
+        ("sample,id,count\nS1,a,5\n,b,1", "a row of b names no sample"),
+        ("sample,id,count\nS1,a,few", "line 2, column count: 'few'"),
     ],
 )
 def test_a_bad_table_is_explained(saved, message):
@@ -127,6 +155,21 @@ def test_ids_join_despite_annotations_and_strays_are_reported():
     assert list(joined.only_in_queries) == ["z"]
     with pytest.raises(UserError, match="Several queries have the id c"):
         join(counts, ["c;size=1", "c;size=2"])
+
+
+@given(
+    st.lists(st.lists(st.integers(0, 5000), min_size=2, max_size=2), min_size=3, max_size=3),
+    st.sampled_from("\t,;"),
+)
+def test_every_layout_gives_the_same_counts(values, separator):
+    frame = pd.DataFrame(values, IDS, ["S1", "S2"])
+    long = frame.reset_index(names="id").melt("id", var_name="sample", value_name="count")
+    table = biom.Table(np.array(values), IDS, ["S1", "S2"])
+    with h5py.File("table.biom", "w") as file:
+        table.to_hdf5(file, "tests")
+    texts = [each.to_csv(sep=separator) for each in (frame, frame.T, long)]
+    for saved in (*texts, table.to_json("tests"), Path("table.biom").read_bytes()):
+        assert told(read_counts(write("counts", saved), IDS)) == (IDS, ["S1", "S2"], values)
 
 
 @given(st.lists(st.sampled_from(["a", "b;size=2", "c;size=1;", "y", "z"]), unique=True))

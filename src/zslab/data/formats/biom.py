@@ -2,6 +2,7 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ def is_biom(path: Path) -> bool:
     """By its name, or by how it starts."""
     limits.check_file(path)
     with path.open("rb") as file:
-        start = file.read(64)
+        start = file.read(64).removeprefix(BOM_UTF8)
     is_named = ".biom" in path.suffixes[-2:] and path.suffix not in (".tsv", ".txt", ".csv")
     is_packed = is_named and path.suffix != ".biom"
     return is_packed or start.startswith(_HDF5) or re.match(rb'\s*\{\s*"', start) is not None
@@ -38,6 +39,8 @@ def read_biom(path: Path) -> Grid:
         values.check_format()
     except UserError:
         raise
+    except KeyError as error:
+        raise UserError(f"{path} is no BIOM table: a part is missing ({error.args[0]}).") from None
     except Exception as error:  # h5py, json and scipy each have their own
         raise UserError(
             f"{path} cannot be read as a BIOM table ({error}). Is it damaged or cut short?"
@@ -67,7 +70,13 @@ def _read_json(path: Path) -> tuple[list[str], list[str], csr_array]:
         table = json.load(file)
     rows, columns = ([str(item["id"]) for item in table[side]] for side in ("rows", "columns"))
     data, shape = np.array(table["data"], float), (len(rows), len(columns))
-    if table["matrix_type"] == "dense":
+    if tuple(table["shape"]) != shape:
+        raise ValueError(f"its shape is {table['shape']}, but its ids make it {list(shape)}")
+    if table.get("matrix_type") == "dense":
+        if data.size and data.shape != shape:
+            raise ValueError("dense data needs a list for each row, with a count for each column")
         return rows, columns, csr_array(data.reshape(shape))
+    if data.size and (data.shape[1:] != (3,) or (data[:, :2] != data[:, :2].round()).any()):
+        raise ValueError("sparse data needs a row, a column and a count in each entry")
     row, column, values = data.reshape(-1, 3).T
     return rows, columns, coo_array((values, (row.astype(int), column.astype(int))), shape).tocsr()

@@ -3,6 +3,7 @@
 import math
 import re
 from array import array
+from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import chain, compress, islice, pairwise
 from operator import ne
@@ -10,16 +11,27 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import coo_array, csc_array, csr_array
 
-from zslab.data.formats.tables import LEADING_ROWS, Row, is_blank, is_number, plain, read_rows
+from zslab.data.formats.tables import (
+    LEADING_ROWS,
+    Row,
+    is_blank,
+    is_number,
+    locate_columns,
+    plain,
+    read_rows,
+)
 from zslab.data.formats.text import inspect, readable
 from zslab.data.formats.workbooks import is_workbook
-from zslab.runtime.errors import UserError
+from zslab.runtime.arrays import Floats
+from zslab.runtime.errors import UserError, shortened
 
 Matcher = Callable[[str], bool]  # whether a name is one of the queries
 
-_SAMPLE_HEADINGS = ("group", "sample", "sampleid", "samplename", "samples")
+_ONE_SAMPLE = ("sample", "sampleid", "samplename")
+_SAMPLE_HEADINGS = (*_ONE_SAMPLE, "group", "samples")
+_COUNT_HEADINGS = ("count", "counts", "reads", "readcount", "nreads", "abundance", "value", "n")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")
 
 
@@ -31,6 +43,14 @@ class Grid(NamedTuple):
     values: csr_array
     has_samples_down: bool | None = None  # if the table says so
     ignored: tuple[str, ...] = ()  # columns of text
+
+
+class _Long(NamedTuple):
+    """The columns of a table that has a row for each ASV in each sample."""
+
+    asv: int
+    sample: int
+    reads: int
 
 
 def read_text_grid(path: Path, is_query: Matcher) -> Grid:
@@ -46,7 +66,11 @@ def read_text_grid(path: Path, is_query: Matcher) -> Grid:
     found = read_rows(path, has_query, head, True) or read_rows(path, has_number, head, True)
     rows = (row for row in found or () if any(row[1]))
     header, leading = _split_header(list(islice(rows, LEADING_ROWS)), path)
-    at = _name_column(header, [cells for _, cells in leading], is_query)
+    top = [cells for _, cells in leading]
+    long = _long_columns(header, top, is_query)
+    at = long.asv if long else _name_column(header, top, is_query)
+    unread = set(range(len(header))) - {long.reads} if long else {at}
+    samples: list[str] = []  # of a long table's rows
     last = leading[-1][1]
     zero = max(("0", "0.0", "", "0,0", "0.00"), key=last.count)
     zeros, places = [zero] * len(header), range(len(header))
@@ -65,7 +89,7 @@ def read_text_grid(path: Path, is_query: Matcher) -> Grid:
         if not name:
             raise UserError(f"{path}, line {line}: the row has no name. Name it, or delete it.")
         for column in compress(places, map(ne, cells, zeros)):
-            if column == at:
+            if column in unread:
                 continue
             if (value := known.get(cell := cells[column])) is None:
                 value = _number(cell.strip())
@@ -78,15 +102,20 @@ def read_text_grid(path: Path, is_query: Matcher) -> Grid:
                 values.append(value)
         names.append(readable(name, path, f"line {line}"))
         ends.append(len(values))
+        if long:
+            sample = "".join(cells[long.sample : long.sample + 1]).strip()
+            samples.append(readable(sample, path, f"line {line}"))
     matrix = csr_array((np.asarray(values), np.asarray(columns), ends), (len(names), len(header)))
     is_filled = np.bincount(matrix.indices, minlength=len(header)) > 0
     for column, (line, cell) in words.items():
-        has_zero = any(is_number(cell) for _, cells in leading for cell in cells[column:][:1])
-        if is_filled[column] or has_zero or _THOUSANDS.fullmatch(cell.strip()):
+        has_zero = any(is_number(cell) for cells in top for cell in cells[column:][:1])
+        if long or is_filled[column] or has_zero or _THOUSANDS.fullmatch(cell.strip()):
             raise UserError(
                 f"{path}, line {line}, column {header[column][:40] or column + 1}: {cell[:40]!r} "
                 "is not a plain number. Write counts without thousands separators or notes."
             )
+    if long:
+        return _widened(names, samples, matrix[:, [long.reads]].sum(axis=1), header, long, path)
     kept = [c for c in places if c != at and c not in words and (header[c] or is_filled[c] * c)]
     if unnamed := [column + 1 for column in kept if not header[column]]:
         raise UserError(f"{path}: column {unnamed[0]} has counts and no name. Give it a heading.")
@@ -109,11 +138,15 @@ def frame_grid(frame: Any, is_query: Matcher) -> Grid:
         [str(n), *map(str, row)] for n, row in zip(top.index, top.to_numpy(object), strict=True)
     ]
     is_counted = isinstance(frame.index, pd.RangeIndex) and not frame.index.name
-    at = _name_column(header, leading, is_query, is_counted)
-    names = frame.iloc[:, at - 1] if at else frame.index
+    long = _long_columns(header, leading, is_query)
+    at = long.asv if long else _name_column(header, leading, is_query, is_counted)
+
+    def cells_of(place: int) -> list[str]:
+        return [*map(str, frame.iloc[:, place - 1] if place else frame.index)]
+
     kept, ignored, rows, values = [], [], [np.empty(0, int)], [np.empty(0)]
     for place, (name, column) in enumerate(frame.items(), 1):
-        if place == at:
+        if place == at or (long and place != long.reads):
             continue
         numbers = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
         is_word = np.isnan(numbers)
@@ -122,7 +155,7 @@ def frame_grid(frame: Any, is_query: Matcher) -> Grid:
             if is_word.any()
             else []
         )
-        if words and not is_word.all():
+        if words and (long or not is_word.all()):
             raise UserError(f"The counts, column {name}: {words[0]!r} is not a number.")
         if words:
             ignored.append(str(name))
@@ -134,7 +167,42 @@ def frame_grid(frame: Any, is_query: Matcher) -> Grid:
     matrix = csc_array(
         (np.concatenate(values), np.concatenate(rows), ends), (len(frame), len(kept))
     )
-    return Grid([*map(str, names)], kept, matrix.tocsr(), _says_samples(header[at]), tuple(ignored))
+    if long:
+        reads = matrix.sum(axis=1)
+        return _widened(cells_of(at), cells_of(long.sample), reads, header, long, "The counts")
+    return Grid(cells_of(at), kept, matrix.tocsr(), _says_samples(header[at]), tuple(ignored))
+
+
+def _long_columns(header: list[str], rows: Sequence[list[str]], is_query: Matcher) -> _Long | None:
+    """A long table has columns headed as the sample and the count, and one of the queries' ids."""
+    found = locate_columns(header, {"sample": _ONE_SAMPLE, "reads": _COUNT_HEADINGS})
+    if len(found) < 2 or any(map(is_query, header)):
+        return None
+    others = [at for at in range(len(header)) if at not in found.values()]
+    matches = {at: sum(is_query(row[at].strip()) for row in rows if row[at:]) for at in others}
+    # The heading comes first, since row numbers may pass for ids.
+    clues = {at: (_says_samples(header[at]) is False, count) for at, count in matches.items()}
+    named = [at for at in others if matches[at]] or [at for at in others if clues[at][0]]
+    return _Long(max(named, key=clues.__getitem__), **found) if named else None
+
+
+def _widened(
+    asvs: list[str], samples: list[str], reads: Floats, header: list[str], long: _Long, at: object
+) -> Grid:
+    """A long table's rows, as ASVs down and samples across."""
+    for (asv, sample), copies in Counter(zip(asvs, samples, strict=True)).items():
+        if copies > 1:
+            raise UserError(
+                f"{at}: {shortened(asv)} has {copies} rows for the sample {sample}. "
+                "Add them up, or give each replicate a sample name of its own."
+            )
+    if "" in samples:
+        raise UserError(f"{at}: a row of {shortened(asvs[samples.index('')])} names no sample.")
+    rows, columns = ({n: i for i, n in enumerate(dict.fromkeys(side))} for side in (asvs, samples))
+    places = [rows[name] for name in asvs], [columns[name] for name in samples]
+    matrix = coo_array((reads, places), (len(rows), len(columns))).tocsr()
+    ignored = tuple(name for place, name in enumerate(header) if name and place not in long)
+    return Grid([*rows], [*columns], matrix, False, ignored)
 
 
 def _split_header(rows: list[Row], path: Path) -> tuple[list[str], list[Row]]:

@@ -79,7 +79,8 @@ def read_counts(
     ----------
     source : path or DataFrame
         TSV, CSV, xlsx or BIOM 1 or 2; an archive with one of those, such as a .qza; or ``-`` for
-        standard input. Blank cells are 0.
+        standard input. Blank cells are 0. It may be long, with a row for each ASV in each sample,
+        if it has columns headed like `sample` and `count`.
     ids : iterable of str
         The queries' ids. The side of the table that has more of them holds the ASVs.
     reads : iterable of str, optional
@@ -143,7 +144,8 @@ def read_counts(
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise UserError(
                 f"{place} repeats the {kind} {first_few(_short(repeated), 3)}. It needs one row "
-                "or column for each ASV and each sample."
+                "or column for each ASV and each sample. If it is a long table, with a row for "
+                "each ASV in each sample, head its columns `sample`, `ASV` and `count`."
             )
 
     ignored = list(grid.ignored)
