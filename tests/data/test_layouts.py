@@ -1,5 +1,6 @@
 """Each database's layout, as its makers or its users' tools write it, on invented records."""
 
+import gzip
 import io
 import tarfile
 import zipfile
@@ -14,6 +15,7 @@ from Bio.SeqRecord import SeqRecord
 from tests.support import write
 from zslab import UserError
 from zslab.data.formats import limits
+from zslab.data.formats.sequences import read_queries
 from zslab.data.library import read_library
 
 READ = "ACGTTGCAAGCTTACGGATCCATG"
@@ -26,9 +28,9 @@ FASTA = ">a Aedes vexans\nACGT\n"
 
 
 def lineages(library):
-    """From the species up, with spaces for underscores."""
+    """From the species up."""
     columns = [np.append(n, "")[t] for n, t in zip(library.names, library.taxa.T, strict=True)]
-    return [tuple(name.replace("_", " ") for name in row) for row in zip(*columns, strict=True)]
+    return list(zip(*columns, strict=True))
 
 
 def filled(template):
@@ -239,6 +241,24 @@ def test_a_bad_archive_is_explained(name, members, message, monkeypatch):
     monkeypatch.setattr(limits, "EXPANSION_FROM_BYTES", 1 << 20)
     with pytest.raises(UserError, match=message):
         read_library(pack(name, members))
+
+
+def test_gzipped_files_in_an_archive_share_its_limit(monkeypatch):
+    monkeypatch.setattr(limits, "EXPANSION_FROM_BYTES", 1 << 20)
+    with zipfile.ZipFile("plate.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for well in range(8):
+            archive.writestr(f"{well}.fasta.gz", gzip.compress(b">a\nACGT\n" * 100_000))
+    with pytest.raises(UserError, match=r"^plate\.zip expands more than"):
+        next(read_queries(Path("plate.zip")))
+
+
+def test_links_in_an_archive_are_not_followed():
+    link = tarfile.TarInfo("l.fasta")
+    link.type, link.linkname = tarfile.SYMTYPE, str(write("outside.fasta", FASTA).absolute())
+    with tarfile.open("l.tar", "w") as archive:
+        archive.addfile(link)
+    with pytest.raises(UserError, match="Its files: none"):
+        read_library(Path("l.tar"))
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,14 @@ def test_a_matlab_file_is_measured_before_it_is_unpacked(version):
     assert "limit" in refusal("run", "dataset=insect", "dataset.path=.")
 
 
+def test_a_long_header_or_cell_is_read_in_linear_time():
+    fillings = ["Aa ", "a", "a=b ", '{"']
+    write("l.fasta", "".join(f">r Aedes {text * 50_000}\n\n" for text in fillings))
+    assert "no record with both" in refusal("fit", "l.fasta", "-o", "model")
+    write("l.tsv", f"x\ty\n{'1' * 200_000}!\t{'ACGT' * 9}\n")
+    assert "names no species" in refusal("fit", "l.tsv", "-o", "model")
+
+
 def test_a_pipe_is_explained(zslab):
     os.mkfifo("pipe")
     assert "pipe or a device" in zslab.fails("fit", "pipe", "-o", "model")

@@ -3,6 +3,7 @@
 import gzip
 import io
 import struct
+import tarfile
 import zipfile
 from pathlib import Path
 
@@ -42,11 +43,18 @@ def trace(read):
         f'"","zOTU","seq"\n"1","x","{A}"\n"2","y","{B}"\n',
         f"x\t{A}\ny\t{B}",
         f"```csv\nid,n,seq\nx,1,{A}\ny,2,{B}\nTotal,3,\n```",
+        f"id,sequence,length\n,,-\nx,{A},96\ny,{B},104",
+        f"id,sequence,length\n(text),bases,bp\nx,{A},96\ny,{B},104",
+        f"id\tsequence\n#q2:types\tcategorical\nx\t{A}\ny\t{B}",
         f"My reads\n\nx;{A}\ny;{B}",
     ],
 )
 def test_ids_and_reads_are_found_whatever_their_columns_are_called(saved):
     assert queries(saved) == [("x", A), ("y", B)]
+
+
+def test_a_first_query_without_a_read_is_no_row_of_units():
+    assert queries(f"id,sequence\nx,\ny,{B}") == [("x", ""), ("y", B)]
 
 
 def test_r_names_a_single_row():
@@ -111,6 +119,10 @@ def test_standard_input(monkeypatch):
     [
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "is a binary file"),
         (f">x\n{A}".encode("utf-16"), "UTF-16"),
+        (b"7z\xbc\xaf'\x1c\0\4", r"\.7z or \.rar archive\. Unpack it"),
+        (tarfile.TarInfo("a.fasta").tobuf(), r"End its name in \.tar"),
+        (gzip.compress(b"\x89HDF\r\n\x1a\n\0"), "HDF5.* not gzipped"),
+        (f"a\tb\nx\t1\t{A}\ny\t{B}\n", "line 2: 3 cells under 2"),
         (trace(A)[:16] + b"\0\0\xff\xff\xff\xff" + trace(A)[22:], "directory does not fit"),
         (trace(A)[:140], "Sanger trace"),
         (f"well,forward,reverse\nx,{A},{B}", "columns 2 and 3 both hold DNA"),

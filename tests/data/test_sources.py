@@ -231,7 +231,8 @@ def test_bad_features_are_refused_before_training(zslab, small):
         ({"attributes": gap[3:]}, [], "one row for each of the 48 classes"),
         ({"attributes": None}, ["protocol=conventional"], "attributes"),
         ({"labels": small.labels + 1}, [], "labels must lie in 0…47"),
-        ({"labels": None}, [], "lacks labels"),
+        ({"labels": None}, [], "np.savez(file, features=…, labels=…, classes=…)"),
+        ({"labels": small.labels.astype(str)}, [], "return_inverse=True"),
         ({"classes": small.classes.names}, [], "dtype=str"),
         ({}, ["dataset.unseen_classes=typo.txt"], "line 1: there is no class"),
         (

@@ -4,7 +4,7 @@ import re
 import shutil
 import sys
 import tarfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
@@ -133,13 +133,24 @@ def _extract(path: Path, scratch: Path, choose: Choice) -> dict[Path, str]:
                     places[name].parent.mkdir()
                     with source, places[name].open("wb") as copy:
                         shutil.copyfileobj(source, copy)
+        _check_expansion(path, files)  # A member may itself be gzipped.
     except UserError:
         raise
     except Exception as error:  # zipfile, tarfile and each decompressor have their own
         raise UserError(
-            f"{path} cannot be unpacked ({error}). Is it damaged or cut short?"
+            f"{path} cannot be unpacked ({error}). Is it damaged or cut short? "
+            "If not, unpack it yourself, and name the file that it holds."
         ) from None
     return files
+
+
+def _check_expansion(archive: Path, files: Iterable[Path]) -> None:
+    """Decompress the files, and hold their sum to the archive's limits."""
+    size, compressed = 0, archive.stat().st_size
+    for file in files:
+        with xopen(file, "rb", threads=0) as raw:
+            while block := raw.read(limits.LINE_BYTES):
+                limits.check_size(archive, size := size + len(block), compressed)
 
 
 @contextmanager
@@ -153,13 +164,10 @@ def _zip_members(path: Path) -> Iterator[_Members]:
 
 @contextmanager
 def _tar_members(path: Path) -> Iterator[_Members]:
-    size, compressed = 0, path.stat().st_size
-    with xopen(path, "rb", threads=0) as raw:  # tarfile trusts the sizes that headers declare
-        while block := raw.read(limits.LINE_BYTES):
-            limits.check_size(path, size := size + len(block), compressed)
+    _check_expansion(path, [path])  # tarfile trusts the sizes that headers declare
     with tarfile.open(path) as archive:
         members = list(islice(archive, limits.MEMBERS + 1))
         limits.check_members(path, len(members))
         files = [member for member in members if member.isfile()]
-        limits.check_size(path, sum(member.size for member in files), compressed)
+        limits.check_size(path, sum(member.size for member in files), path.stat().st_size)
         yield {member.name: partial(archive.extractfile, member) for member in files}

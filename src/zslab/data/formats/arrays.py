@@ -26,9 +26,12 @@ def read_numpy(path: Path, needs: Sequence[str] = ("features",)) -> dict[str, Ar
     try:
         loaded = np.load(path, allow_pickle=False)
         loaded = {"features": loaded} if is_single else loaded
-        _having(loaded, needs, path)
+        call = ", ".join(f"{key}=…" for key in needs)
+        _having(loaded, needs, path, f" Save it with np.savez(file, {call}).")
         for key in {*_NUMPY_KEYS, *needs} & set(loaded):
-            arrays[key] = np.asarray(loaded[key])
+            array = np.asarray(loaded[key])
+            # Text is decoded here, since a damaged character fails only then.
+            arrays[key] = array.astype(object) if array.dtype.kind == "U" else array
     except UserError:
         raise
     except Exception as error:  # NumPy, zipfile and zlib each have their own
@@ -108,8 +111,10 @@ def _matlab_shapes(path: Path, names: Sequence[str]) -> list[tuple[int, ...]]:
         return [getattr(file[name], "shape", ()) for name in names if name in file]
 
 
-def _having(arrays: dict[str, Any], needs: Sequence[str], path: Path) -> dict[str, Any]:
+def _having(
+    arrays: dict[str, Any], needs: Sequence[str], path: Path, remedy: str = ""
+) -> dict[str, Any]:
     if missing := [key for key in needs if key not in arrays]:
         found = first_few((key for key in arrays if not key.startswith("__")), 10) or "none of them"
-        raise UserError(f"{path} lacks {', '.join(missing)}. It has: {found}.")
+        raise UserError(f"{path} lacks {', '.join(missing)}. It has: {found}.{remedy}")
     return arrays

@@ -16,7 +16,6 @@ from zslab.data.formats.text import inspect, open_text
 from zslab.runtime.arrays import Array, Indices, texts
 from zslab.runtime.errors import UserError, first_few
 
-_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 _TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _NOT_ATTRIBUTES = {
@@ -167,10 +166,10 @@ def _sentences(path: Path, rows: list[Row], columns: list[int]) -> str:
 
 
 def _number(cell: str, place: str) -> float:
-    cell = _TRUTHS.get(cell.lower(), cell)
-    if not _NUMBER.fullmatch(cell):
+    number = _TRUTHS.get(cell.lower(), cell).replace(",", ".").replace("−", "-")
+    if not is_number(number):
         raise UserError(
-            f"{place}: {cell!r} is not a number. Give one, or remove the column. "
+            f"{place}: {cell[:40]!r} is not a number. Give one, or remove the column. "
             "A table of sentences has only the columns `class` and `description`."
         )
-    return float(cell.replace(",", ".").replace("−", "-"))
+    return float(number)

@@ -28,11 +28,11 @@ _STARTS = {
 }
 _ENDS = {";": re.compile(r"[|\t]| \[\w+=|$"), ",": re.compile(r"[;|\t]|$")}
 
-_ATTRIBUTES = re.compile(r"(?<=\s)(?:\w+=[^;]*;\s*)+|\{\".*\}\s*")
+_ATTRIBUTES = re.compile(r"(?<=\s)(?:\w+=[^;=]*;\s*)+|^([^{]*)\{\".*\}\s*")
 _DEFINITION = re.compile(r'"definition": ?"([^"]*)')
 _BEFORE_TITLE = re.compile(r"^(?:(?:UNVERIFIED|PREDICTED|TPA|MAG|TSA|TLS)\w*:? |Mitochondrion )+")
 _AFTER_NAME = re.compile(
-    r"(\S+ \S+.*?) (?:voucher|isolate|strain|clone|haplotype|gene|mitochondri|chloroplast"
+    r"^(\S+\s+\S.*?) (?:voucher|isolate|strain|clone|haplotype|gene|mitochondri|chloroplast"
     r"|cytochrome|internal|small subunit|complete|partial|\d+S |CO[I1X]).*"
 )
 _STARTS_AS_BINOMIAL = re.compile(r"['\[]?[A-Z][a-z]+\]?(_[A-Z]{1,2})?[ _](\(\w+\) )?[a-z×]")
@@ -155,7 +155,7 @@ def _without_attributes(header: str) -> str:
     """OBITools puts its annotations between the id and the title, or the title among them."""
     if title := _DEFINITION.search(header):
         return f"{first_word(header)} {title[1]}"
-    return _ATTRIBUTES.sub("", header)
+    return _ATTRIBUTES.sub(r"\1", header)
 
 
 def _sample(headers: Sequence[str]) -> Sequence[str]:

@@ -36,7 +36,8 @@ _KEYED = re.compile(
     r"((?:\[\w+\])?(?:[^;,|\t\"\] ]| (?!\w+=))*)",
     re.I,
 )
-_FOLLOWED = re.compile(rf"(?<![^;=\s])([^;=\t]+);({_WORDS})(?![^;\s])")  # Aedes;genus
+# Aedes;genus. The bound keeps the time for a long header linear.
+_FOLLOWED = re.compile(rf"(?<![^;=\s])([^;=\t]{{1,200}}+);({_WORDS})(?![^;\s])")
 _PREFIXED = re.compile(rf"(?<![^;#\s])({_WORDS})_([^;\t]+)")  # genus_Aedes_7158
 _RANK_OF_TAG = {rank[0]: place for place, rank in enumerate(RANKS)}
 _ABOVE_KINGDOM = ("d", "sk", "domain", "superkingdom")

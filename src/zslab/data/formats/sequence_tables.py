@@ -21,6 +21,7 @@ from zslab.data.formats.text import readable
 from zslab.runtime.errors import UserError
 
 _BASES = re.compile(r"[ACGTUNRYSWKMBDHV.-]{20,}", re.I)
+_UNIT = re.compile(r"\(.*\)|\[.*\]")
 _MEASURES = ("abundance", "count", "counts", "reads", "size", "length", "total")
 
 
@@ -101,14 +102,27 @@ def read_sequence_table(
         places |= {} if found is None else {"id": found}
     records = records_under(path, header, chain(first, body), places)
     is_unnamed = "species" in columns and set(places) <= {"id", "sequence"}
-    for line, record, cells in records:
+    for number, (line, record, cells) in enumerate(records):
         name = record.get("id", "")
+        if name.startswith("#q2:") or (number == 0 and _gives_units(record, cells)):
+            continue
         if name.lower() in ("total", "sum") and record["sequence"] in ("", name):
             continue  # a spreadsheet's last row
         if is_unnamed:
             others = (cell.strip() for at, cell in enumerate(cells) if at != places["sequence"])
             record["cells"] = readable("\t".join(others), path, f"line {line}")
         yield line, record
+
+
+def _gives_units(record: Mapping[str, str], cells: list[str]) -> bool:
+    """Whether a row only describes the columns: it has no read, id, name or number."""
+    names = (cell for field, cell in record.items() if field != "sequence")
+    return not (
+        is_read(record["sequence"])
+        or re.fullmatch("[ACGTUN]+", record["sequence"], re.I)
+        or any(map(is_number, cells))
+        or any(not (is_blank(name) or _UNIT.fullmatch(name)) for name in names)
+    )
 
 
 def _is_across(cells: list[str], following: list[Row]) -> bool:

@@ -17,7 +17,7 @@ Row = tuple[int, list[str]]  # its line number, and its cells
 _SEPARATORS = "\t,;|"
 LEADING_ROWS = 50  # where a header is looked for
 _LEFT_OPEN = re.compile(r'"([^"]|"")*')
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
 _BLANKS = {"", "na", "n/a", "#n/a", "nan", "none", "null", "-"}
 
 csv.field_size_limit(2 * limits.LINE_BYTES)
@@ -116,7 +116,7 @@ def records_under(
     """The line, fields and cells of each row that is neither empty nor the header again."""
     names = [plain(cell) for cell in header]
     for field, place in places.items():
-        if names[place] and names.count(names[place]) > 1:
+        if any(names[place : place + 1]) and names.count(names[place]) > 1:
             raise UserError(f"{path} has two columns named {header[place]}: keep one for {field}.")
     for line, cells in rows:
         if any(cell.strip() for cell in cells[len(header) :]):

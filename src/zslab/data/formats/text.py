@@ -14,6 +14,18 @@ from zslab.data.formats import limits
 from zslab.runtime.errors import UserError
 
 _HEAD_CHARACTERS = 1 << 18
+# How some files start, as text, and what to do about each.
+_NOT_READ = {
+    "\ufffd{0,2}\0?([^\0]\0){3}": "UTF-16 text. Save it again as UTF-8",
+    "7z\ufffd+'|Rar!\x1a": "a .7z or .rar archive. Unpack it, and name the file that it holds",
+    "(?s:.{257})ustar[\0 ]": "a tar archive. End its name in .tar or .tar.gz, or unpack it",
+    "PK\3\4": "a workbook or an archive, inside another. Unpack the outer one",
+    "\ufffdHDF": "HDF5, which is read only as a BIOM table of counts, and not gzipped",
+    "[^\0]{0,199}\0|%PDF": (
+        "a binary file, of a kind that is not read here. Export it as FASTA or a table, or save "
+        "an .xls as .xlsx. Features go in an .npz, for dataset=features"
+    ),
+}
 
 
 @contextmanager
@@ -53,13 +65,9 @@ def inspect(path: Path, most_bytes: float = limits.FILE_BYTES, is_wide: bool = F
         raise
     except Exception as error:  # each decompressor has errors of its own
         raise UserError(f"{path} cannot be read ({error}). Is it damaged or cut short?") from None
-    if re.match("\ufffd{0,2}\0?([^\0]\0){3}", head):
-        raise UserError(f"{path} is UTF-16 text. Save it again as UTF-8.")
-    if "\0" in head[:200] or head.startswith("%PDF"):
-        raise UserError(
-            f"{path} is a binary file, of a kind that is not read here. Export it as FASTA or a "
-            "table, or save an .xls as .xlsx. Features go in an .npz, for dataset=features."
-        )
+    for start, kind in _NOT_READ.items():
+        if re.match(start, head):
+            raise UserError(f"{path} is {kind}.")
     if not head.strip():
         raise UserError(f"{path} is empty.")
     return head

@@ -56,6 +56,11 @@ class FeatureFile(ListedSource):
             raise UserError(
                 f"{path}: classes repeats {first_few(repeated)}. Give each its own name."
             )
+        if arrays["labels"].dtype.kind in "OS":
+            raise UserError(
+                f"{path}: labels must be indices into classes. From each row's name, make both "
+                "with `classes, labels = np.unique(names, return_inverse=True)`."
+            )
         labels = as_indices(arrays["labels"], len(names), f"{path}: labels")
         if len(labels) != rows:
             raise UserError(f"{path} has {len(labels):,} labels for {rows:,} rows of features.")
