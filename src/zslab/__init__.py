@@ -51,6 +51,7 @@ _EXPORTS = {
     "training.model": "LightningModel",
 }
 _HOMES = {name: f"zslab.{home}" for home, names in _EXPORTS.items() for name in names.split()}
+__all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
@@ -60,4 +61,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES})
+    return sorted({*globals(), *__all__})

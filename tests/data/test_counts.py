@@ -130,7 +130,7 @@ def test_what_is_no_count_is_reported_and_a_sample_named_total_is_kept():
         (TABLE.partition("\n")[2], "needs a header row"),
         ("x,S1\ny,4", r"none of the queries \(a, b, c\). Its rows are y"),
         (",a,b\na,1,2\nb,3,4", "both its rows and its columns"),
-        ('{"rows": []}', "no BIOM table: a part is missing .columns"),
+        ('{"rows": []}', "BIOM table .it lacks columns, shape, data"),
         (biom_json(shape=[2, 3]), "its shape is"),
         (biom_json(matrix_type="dense", data=FRAME.T.to_numpy().tolist()), "a list for each row"),
         (biom_json(data=VALUES), "a row, a column and a count"),

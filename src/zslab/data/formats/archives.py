@@ -16,6 +16,7 @@ from zipfile import ZipFile
 from xopen import xopen
 
 from zslab.data.formats import limits
+from zslab.data.formats.damage import reading
 from zslab.runtime.errors import UserError, first_few
 
 STANDARD_INPUT = Path("-")
@@ -115,7 +116,7 @@ def _is_archive(path: Path) -> bool:
 
 def _extract(path: Path, scratch: Path, choose: Choice) -> dict[Path, str]:
     files = {}
-    try:
+    with reading(path, "an archive", " If not, unpack it, and name the file that it holds."):
         with _tar_members(path) if _TAR.search(path.name) else _zip_members(path) as members:
             names = sorted(name for name in members if not _CLUTTER.search(name))
             if not (chosen := choose(names)):
@@ -134,13 +135,6 @@ def _extract(path: Path, scratch: Path, choose: Choice) -> dict[Path, str]:
                     with source, places[name].open("wb") as copy:
                         shutil.copyfileobj(source, copy)
         _check_expansion(path, files)  # A member may itself be gzipped.
-    except UserError:
-        raise
-    except Exception as error:  # zipfile, tarfile and each decompressor have their own
-        raise UserError(
-            f"{path} cannot be unpacked ({error}). Is it damaged or cut short? "
-            "If not, unpack it yourself, and name the file that it holds."
-        ) from None
     return files
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from zslab.data.formats import limits
+from zslab.data.formats.damage import reading
 from zslab.runtime.arrays import Array, Floats, Indices, texts
 from zslab.runtime.errors import UserError, first_few
 
@@ -45,14 +46,10 @@ def read_matlab(path: Path, needs: Sequence[str], optional: Sequence[str] = ()) 
     from pymatreader import read_mat
 
     wanted = [*needs, *optional]
-    try:
+    with reading(path, "a MATLAB file"):
         numbers = sum(math.prod(shape) for shape in _matlab_shapes(path, wanted))
         limits.check_size(path, max(8 * numbers, path.stat().st_size), path.stat().st_size)
         variables = read_mat(path, wanted)
-    except UserError:
-        raise
-    except Exception as error:  # SciPy and h5py each have their own
-        raise UserError(f"{path} cannot be read as a MATLAB file: {error}") from None
     return _having(variables, needs, path)
 
 

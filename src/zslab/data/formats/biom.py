@@ -10,8 +10,8 @@ from scipy.sparse import coo_array, csr_array
 
 from zslab.data.formats import limits
 from zslab.data.formats.count_tables import Grid
+from zslab.data.formats.damage import reading
 from zslab.data.formats.text import inspect, open_text
-from zslab.runtime.errors import UserError
 
 _HDF5 = b"\x89HDF"
 _ARRAYS = (
@@ -34,17 +34,9 @@ def read_biom(path: Path) -> Grid:
     """Observations down, and samples across."""
     with path.open("rb") as file:
         is_hdf5 = file.read(4) == _HDF5
-    try:
+    with reading(path, "a BIOM table"):
         rows, columns, values = _read_hdf5(path) if is_hdf5 else _read_json(path)
         values.check_format()
-    except UserError:
-        raise
-    except KeyError as error:
-        raise UserError(f"{path} is no BIOM table: a part is missing ({error.args[0]}).") from None
-    except Exception as error:  # h5py, json and scipy each have their own
-        raise UserError(
-            f"{path} cannot be read as a BIOM table ({error}). Is it damaged or cut short?"
-        ) from None
     return Grid(rows, columns, values, has_samples_down=False)
 
 
@@ -68,6 +60,8 @@ def _read_json(path: Path) -> tuple[list[str], list[str], csr_array]:
     inspect(path, is_wide=True)
     with open_text(path) as file:
         table = json.load(file)
+    if missing := [key for key in ("rows", "columns", "shape", "data") if key not in table]:
+        raise ValueError(f"it lacks {', '.join(missing)}")
     rows, columns = ([str(item["id"]) for item in table[side]] for side in ("rows", "columns"))
     data, shape = np.array(table["data"], float), (len(rows), len(columns))
     if tuple(table["shape"]) != shape:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from zslab.data.formats import limits
 from zslab.data.formats.archives import SEQUENCE_FILE, TABLE_FILE, matching, only, unpacked
+from zslab.data.formats.damage import reading
 from zslab.data.formats.headers import first_word
 from zslab.data.formats.sequence_tables import is_read, read_sequence_table
 from zslab.data.formats.tables import is_blank
@@ -156,7 +157,7 @@ def _flat_file(path: Path, is_embl: bool) -> Iterator[tuple[int, Record]]:
         entries = (EmblScanner if is_embl else GenBankScanner)().parse_records(file, False)
         while True:
             number += 1
-            try:
+            with reading(f"{path}, record {number}", "EMBL" if is_embl else "GenBank"):
                 with warnings.catch_warnings(record=True) as caught:
                     warnings.simplefilter("always", BiopythonParserWarning)
                     if (entry := next(entries, None)) is None:
@@ -164,11 +165,6 @@ def _flat_file(path: Path, is_embl: bool) -> Iterator[tuple[int, Record]]:
                 if any("Premature end" in str(warning.message) for warning in caught):
                     raise ValueError("the file ends inside it")
                 read = str(entry.seq) if entry.seq.defined else ""
-            except Exception as error:  # Biopython's scanner also asserts and indexes
-                reason = str(error).partition("\n")[0]
-                raise UserError(
-                    f"{path}, record {number}: {reason}. Is it damaged or cut short?"
-                ) from None
             names = [*entry.annotations.get("taxonomy", ()), entry.annotations.get("organism", "")]
             lineage = readable("; ".join(names), path, f"record {number}")
             yield number, {"id": entry.id, "lineage": lineage, "sequence": read}
@@ -180,16 +176,12 @@ def _trace(path: Path) -> Iterator[tuple[int, Record]]:
 
     size = path.stat().st_size
     limits.check_size(path, size, size)
-    try:
+    with reading(path, "a Sanger trace"):
         with path.open("rb") as file:
             entry_bytes, entries = struct.unpack(">16xHI", file.read(22))
         if entry_bytes != 28 or entry_bytes * entries > size:  # Biopython would loop for hours
             raise ValueError("its directory does not fit")
         read = str(SeqIO.read(path, "abi").seq)
-    except Exception as error:  # a damaged directory fails in struct, or in a look-up
-        raise UserError(
-            f"{path} cannot be read as a Sanger trace ({error}). Is it damaged or cut short?"
-        ) from None
     yield 1, {"id": path.stem, "sequence": read}
 
 

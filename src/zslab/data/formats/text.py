@@ -11,6 +11,7 @@ from typing import TextIO
 from xopen import xopen
 
 from zslab.data.formats import limits
+from zslab.data.formats.damage import reading
 from zslab.runtime.errors import UserError
 
 _HEAD_CHARACTERS = 1 << 18
@@ -43,7 +44,7 @@ def inspect(path: Path, most_bytes: float = limits.FILE_BYTES, is_wide: bool = F
     limits.check_file(path)
     size, unbroken, compressed = 0, 0, path.stat().st_size
     limits.check_size(path, compressed, compressed, most_bytes)
-    try:
+    with reading(path, "text"):
         with open_text(path, newline="") as file:
             head = file.read(_HEAD_CHARACTERS)
         is_fasta = head.lstrip().startswith(">")
@@ -61,10 +62,6 @@ def inspect(path: Path, most_bytes: float = limits.FILE_BYTES, is_wide: bool = F
                         f"{path} has a line or record of over {most >> 20} MiB, "
                         f"the limit. A read may have {limits.READ_BASES:,} bases."
                     )
-    except UserError:
-        raise
-    except Exception as error:  # each decompressor has errors of its own
-        raise UserError(f"{path} cannot be read ({error}). Is it damaged or cut short?") from None
     for start, kind in _NOT_READ.items():
         if re.match(start, head):
             raise UserError(f"{path} is {kind}.")

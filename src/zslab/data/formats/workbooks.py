@@ -6,6 +6,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from zslab.data.formats import limits
+from zslab.data.formats.damage import reading
 from zslab.runtime.errors import UserError
 
 _FILLED_CELL = re.compile(rb'[<:]c\s[^>]*?\br="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>')
@@ -20,7 +21,7 @@ def read_sheets(path: Path) -> Iterator[tuple[str, list[list[str]]]]:
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     limits.check_archive(path, "an Excel workbook")
-    try:
+    with reading(path, "an Excel workbook"):
         _check_extents(path)
         with CalamineWorkbook.from_path(path) as workbook:
             shown = (s for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
@@ -28,10 +29,6 @@ def read_sheets(path: Path) -> Iterator[tuple[str, list[list[str]]]]:
                 sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
                 rows = sheet.to_python(skip_empty_area=False)
                 yield name, [[_cell_text(cell) for cell in row] for row in rows]
-    except UserError:
-        raise
-    except Exception as error:  # calamine, zipfile and zlib each have their own
-        raise UserError(f"{path} cannot be read as an Excel workbook: {error}") from None
 
 
 def _check_extents(path: Path) -> None:
