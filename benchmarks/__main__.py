@@ -6,7 +6,10 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-MODULES = ("bzsl", "cnn", "vsc", "baselines", "search", "identify", "taxa", "interfaces", "scale")
+MODULES = (
+    *("bzsl", "cnn", "vsc", "baselines", "sweeps", "search"),
+    *("identify", "taxa", "interfaces", "scale"),
+)
 
 sys.path[0] = str(Path(__file__).parents[1])  # the checkout, wherever a benchmark then works
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from zslab.data.task import Task, Trial
 from zslab.embed.base import Transform
@@ -24,13 +25,15 @@ from zslab.identify.schema import Format2
 from zslab.models.base import Classifier
 from zslab.models.refitted import storable
 from zslab.models.tuning import best_columns, fit_model
-from zslab.runtime.arrays import Floats
+from zslab.runtime.arrays import Floats, Indices, chunks
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError
 from zslab.runtime.folder import Folder
 from zslab.runtime.locations import LIGHTNING, SAVED_MODEL
 from zslab.runtime.secrets import redact
 from zslab.runtime.storage import NotStorable
+
+_JOBS_IN_A_COMMIT = 50
 
 
 def run_job(jobs: Sequence[Job], workspace: Workspace, tracker: Tracker) -> Iterator[Result]:
@@ -60,7 +63,9 @@ def run_job(jobs: Sequence[Job], workspace: Workspace, tracker: Tracker) -> Iter
     shared_metrics = {k: v for each in (*scorers, monitor) for k, v in each.metrics().items()}
 
     accuracies = AccuracyScorer(trial)
-    for each, predicted in zip(jobs, task.candidates[columns], strict=True):
+    details |= monitor.last()
+
+    def write(each: Job, predicted: Indices, run: dict[str, Any]) -> Result:
         metrics = accuracies(predicted) | shared_metrics
         result = Result(each, {f"{job.stage}/{name}": value for name, value in metrics.items()})
         try:
@@ -69,11 +74,19 @@ def run_job(jobs: Sequence[Job], workspace: Workspace, tracker: Tracker) -> Iter
             results.write_tables(each, trial, predicted, ranking, monitor)
             if job.stage == "test" and job.config.save_model:
                 _save_model(job, trial, task, transform, classifier, bool(scorers), context)
-            results.finish(result, start_job(each, workspace, tracker) | details | monitor.last())
+            results.finish(result, run | details)
         except (OSError, UserError) as error:  # As on a full disk. The scores are still shown.
-            result = replace(result, error=_record_failure(each, error))
-        send_job(result, workspace, tracker)
-        yield result
+            return replace(result, error=_record_failure(each, error))
+        return result
+
+    for part in chunks(len(jobs), _JOBS_IN_A_COMMIT):
+        with tracker.together():
+            runs = [start_job(each, workspace, tracker) for each in jobs[part]]
+        done = list(map(write, jobs[part], task.candidates[columns[part]], runs))
+        with tracker.together():
+            for result in done:
+                send_job(result, workspace, tracker)
+        yield from done
 
 
 def run_batch(jobs: Sequence[Job], workspace: Workspace, tracker: Tracker) -> list[Result]:

@@ -41,6 +41,7 @@ HEADERS = {
 }
 
 _WORST_CONFUSIONS = 50
+_DUMPER = yaml.CSafeDumper if yaml.__with_libyaml__ else yaml.SafeDumper
 
 
 @dataclass(frozen=True)
@@ -67,12 +68,16 @@ def begin(job: Job) -> None:
     folder = Folder(job.folder)
     folder.clear(keep=[SERIES])
     folder.write_text(CONFIG, config_text(job))
-    folder.write_text(OVERRIDES, yaml.safe_dump([bare(line) for line in job.overrides]))
+    folder.write_text(OVERRIDES, _as_yaml([bare(line) for line in job.overrides]))
 
 
 def config_text(job: Job) -> str:
     """The job's resolved config, with no password in it."""
-    return redact(yaml.safe_dump(job.resolved, sort_keys=False))
+    return redact(_as_yaml(job.resolved))
+
+
+def _as_yaml(value: object) -> str:
+    return yaml.dump(value, Dumper=_DUMPER, sort_keys=False)
 
 
 def finish(result: Result, details: Mapping[str, Any]) -> None:

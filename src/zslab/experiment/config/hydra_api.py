@@ -105,7 +105,12 @@ def number_job(config: DictConfig, number: int, lines: Sequence[str]) -> None:
 
 @cache
 def parse(line: str) -> Override:
-    return OverridesParser.create().parse_override(line)
+    return _parser().parse_override(line)
+
+
+@cache
+def _parser() -> OverridesParser:
+    return OverridesParser.create()
 
 
 def is_parsable(line: str) -> bool:

@@ -4,6 +4,8 @@ import logging
 import os
 import re
 import sqlite3
+import uuid
+import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -65,8 +67,8 @@ def store_uri(uri: str | None = None) -> str:
     """
     name = "tracking.uri" if uri else "MLFLOW_TRACKING_URI"
     uri = conceal(uri or os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}{DATABASE}")
-    if uri.startswith(_SQLITE):
-        path = _database(uri).expanduser().absolute()
+    if database := database_of(uri):
+        path = database.expanduser().absolute()
         if re.search(r"\?|%[\da-fA-F]{2}", str(Path.cwd())) and path.is_relative_to(Path.cwd()):
             raise UserError(
                 f"MLflow misreads the ? or % in {path}. Rename that folder, or set tracking.uri."
@@ -80,9 +82,14 @@ def store_uri(uri: str | None = None) -> str:
 def existing_store(uri: str | None) -> str:
     """As `store_uri`, for a command that only reads: it makes no empty database."""
     uri = store_uri(uri)
-    if uri.startswith(_SQLITE) and not (path := _database(uri)).exists():
+    if (path := database_of(uri)) and not path.exists():
         raise UserError(f"There are no runs in {shown(path)}. Start where you ran `zslab run`.")
     return uri
+
+
+def database_of(uri: str) -> Path | None:
+    """The file of a SQLite store."""
+    return Path(uri.removeprefix(_SQLITE).partition("?")[0]) if uri.startswith(_SQLITE) else None
 
 
 def is_served(uri: str) -> bool:
@@ -93,7 +100,7 @@ def describe_store(uri: str) -> str:
     """Where the store is, and how to look at it."""
     if is_served(uri):
         return uri
-    place = shown(_database(uri)) if uri.startswith(_SQLITE) else uri
+    place = shown(path) if (path := database_of(uri)) else uri
     return f"{place}. Compare them with `zslab ui{'' if uri == store_uri() else f' --uri {uri}'}`."
 
 
@@ -124,16 +131,24 @@ def client_for(uri: str) -> "MlflowClient":
 
 
 def open_store(uri: str) -> None:
-    if uri.startswith(_SQLITE):
-        path = _database(uri)
+    if path := database_of(uri):
         # Two processes that create one database corrupt it, and so does one that is killed.
         with _lock(uri):
             if not path.exists():
-                with atomic(path) as scratch:
-                    client_for(f"{_SQLITE}{scratch}")
+                _create_database(path)
         with closing(sqlite3.connect(path, timeout=30)) as database:
             follow_move(database, path.parent)  # A damaged one fails here.
     client_for(uri)
+
+
+def _create_database(path: Path) -> None:
+    """MLflow builds it in memory: it would commit a hundred times, and keep the file open."""
+    memory = f"file:{uuid.uuid4().hex}?mode=memory&cache=shared"
+    with closing(sqlite3.connect(memory, uri=True)) as built:
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            client_for(f"{_SQLITE}{memory}&uri=true")  # Any pool of SQLAlchemy's will do.
+        with atomic(path) as scratch, closing(sqlite3.connect(scratch)) as copy:
+            built.backup(copy)
 
 
 @dataclass(frozen=True)
@@ -210,11 +225,7 @@ def _pages(page_at: Any) -> list[Any]:
     return list(items)
 
 
-def _database(uri: str) -> Path:
-    return Path(uri.removeprefix(_SQLITE).partition("?")[0])
-
-
 def _lock(uri: str) -> FileLock:
-    path = _database(uri) if uri.startswith(_SQLITE) else OUTPUTS / "store"
+    path = database_of(uri) or OUTPUTS / "store"
     path.parent.mkdir(parents=True, exist_ok=True)
     return FileLock(path.with_name(f".{path.name}.lock"))

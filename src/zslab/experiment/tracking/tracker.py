@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
 from threading import Thread
-from time import sleep, time
+from time import sleep
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from filelock import FileLock, Timeout
@@ -26,6 +26,7 @@ from zslab.experiment.tracking.store import (
     open_store,
     search_runs,
 )
+from zslab.experiment.tracking.writers import ClientWriter, Run, writer_for
 from zslab.runtime.digest import digest
 from zslab.runtime.files import remove_abandoned
 from zslab.runtime.locations import OUTPUTS
@@ -39,7 +40,7 @@ LONGEST_TAG = 8000  # characters. This limit and those below are MLflow's.
 
 _OWNER, _SERIES, _LABEL = "zslab.owner", "zslab.series", "zslab.label"
 _PARENT_TAG = "mlflow.parentRunId"
-_LONGEST_PARAMETER, _LONGEST_DATASET_NAME = 6000, 500
+_LONGEST_PARAMETER, _LONGEST_DATASET_NAME, _LONGEST_NAME = 6000, 500, 250
 _SECONDS_TO_CLOSE = 5
 _RATE_LIMIT_WAITS = (5, 15, 45, 60)  # Servers limit rates for over a minute.
 
@@ -60,28 +61,23 @@ class Record:
     datasets: Mapping[str, str] = field(default_factory=dict)  # the name of each, by its hash
 
 
-@dataclass
-class _Run:
-    """What the store is known to hold of a run."""
-
-    id: str
-    status: str
-    tags: dict[str, str]
-    params: Mapping[str, str] = field(default_factory=dict)
-    curves: set[str] = field(default_factory=set)
-
-
 def _unless_away(
     method: Callable[Concatenate["Tracker", P], R],
 ) -> Callable[Concatenate["Tracker", P], R | None]:
-    """Skip the call during an outage. If it fails, an outage begins, and the user is told."""
+    """Skip the call during an outage. If it fails, an outage begins, and the user is told.
+
+    What the call writes is committed as it ends, unless it is within `Tracker.together`.
+    """
 
     @wraps(method)
     def call(tracker: "Tracker", /, *args: P.args, **kwargs: P.kwargs) -> R | None:
         if tracker.outage():
             return None
         try:
-            return method(tracker, *args, **kwargs)
+            returned = method(tracker, *args, **kwargs)
+            if not tracker._is_gathering:
+                tracker._writer.commit()
+            return returned
         except Exception as error:  # Each store's driver has errors of its own.
             tracker.begin_outage(describe_error(error, tracker.uri))
             return None
@@ -96,11 +92,14 @@ class Tracker:
     only the first to meet it waits for the store. With a `known_outage`, the store is never tried.
     """
 
+    _writer: ClientWriter  # once connected
+
     def __init__(self, uri: str, experiment: Experiment, series: str, known_outage: str) -> None:
         self.uri, self.series, self.owner = uri, series, uuid.uuid4().hex
         self.wanted_experiment, self.experiment_name = experiment, experiment.name
         self.experiment: str | None = None
-        self._runs: dict[str, _Run] = {}
+        self._runs: dict[str, Run] = {}
+        self._is_gathering = False
         self._known_outage, self._outage, self._is_settling = known_outage, known_outage, False
         self._outage_file = markers(uri) / f"{self.owner}.outage"
 
@@ -110,6 +109,7 @@ class Tracker:
         open_store(self.uri)
         close_abandoned(self.uri)
         self.experiment, self.experiment_name = open_experiment(self.uri, self.wanted_experiment)
+        self._writer = writer_for(self.uri, self.experiment)
         found = search_runs(self.uri, [self.experiment], f"tags.`{_SERIES}` = '{self.series}'")
         self._runs = {}
         for run in sorted(found, key=lambda run: run.info.status == "RUNNING"):
@@ -117,8 +117,28 @@ class Tracker:
             if data.tags[_LABEL] in self._runs:  # A request whose answer was lost was sent again.
                 client_for(self.uri).delete_run(info.run_id)
             else:
-                known = _Run(info.run_id, info.status, data.tags, data.params, set(data.metrics))
-                self._runs[data.tags[_LABEL]] = known
+                self._runs[data.tags[_LABEL]] = Run(
+                    info.run_id,
+                    info.artifact_uri,
+                    info.status,
+                    data.tags,
+                    data.params,
+                    {*data.metrics},
+                )
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Commit the block's writes as one. A run that starts in it cannot be read until then."""
+        self._is_gathering = True
+        try:
+            yield
+        finally:
+            self._is_gathering = False
+        self._commit()
+
+    @_unless_away
+    def _commit(self) -> None:
+        self._writer.commit()
 
     @_unless_away
     def start(self, label: str, name: str, tags: Mapping[str, object]) -> str:
@@ -130,8 +150,7 @@ class Tracker:
         if label != PARENT and PARENT in self._runs:
             own[_PARENT_TAG] = self._runs[PARENT].id
         if run is None:
-            created = client.create_run(str(self.experiment), tags=own, run_name=name[:250])
-            run = self._runs[label] = _Run(created.info.run_id, "RUNNING", own)
+            run = self._runs[label] = self._writer.create(name[:_LONGEST_NAME], own)
         else:
             client.update_run(run.id, "RUNNING")
             run.status = "RUNNING"
@@ -157,13 +176,13 @@ class Tracker:
         }
         points = [p for p in points if (_key(p[0]), repr(float(p[1])), p[2]) not in present]
         self._log(run, points, record.params, record.tags)
-        if record.datasets:
-            self._log_datasets(run, record.datasets)
+        for data_hash, name in record.datasets.items():
+            self._writer.log_dataset(run, redact(name)[:_LONGEST_DATASET_NAME], data_hash)
         for file in record.files:
-            client.log_artifact(run.id, str(file))
+            self._writer.log_file(run, file)
         if record.model:
             attach_model(self.uri, run.id, record.model)
-        client.set_terminated(run.id, record.status)
+        self._writer.end(run, record.status)
         run.status = record.status
 
     @_unless_away
@@ -250,44 +269,20 @@ class Tracker:
 
     def _log(
         self,
-        run: _Run,
+        run: Run,
         points: Sequence[Point],
         params: Mapping[str, object] | None = None,
         tags: Mapping[str, object] | None = None,
     ) -> None:
-        from mlflow.entities import Metric, Param, RunTag
-
-        now = int(time() * 1000)
         texts = _texts(params or {}, _LONGEST_PARAMETER)
         new_params = {k: v for k, v in texts.items() if k not in run.params}
         new_tags = {k: v for k, v in _texts(tags or {}).items() if run.tags.get(k) != v}
-        run.curves |= {_key(name) for name, _, _ in points}
-        client_for(self.uri).log_batch(
-            run.id,
-            [Metric(_key(name), value, now, step) for name, value, step in points],
-            [Param(*item) for item in new_params.items()],
-            [RunTag(*item) for item in new_tags.items()],
-        )
+        points = [(_key(name), value, step) for name, value, step in points]
+        self._writer.log(run, points, new_params, new_tags)
+        run.curves |= {name for name, _, _ in points}
         run.tags |= new_tags
 
-    def _log_datasets(self, run: _Run, names: Mapping[str, str]) -> None:
-        from mlflow.entities import Dataset, DatasetInput
-        from mlflow.exceptions import MlflowException
-
-        inputs = [
-            DatasetInput(Dataset(redact(name)[:_LONGEST_DATASET_NAME], data_hash, "code", "{}"))
-            for data_hash, name in names.items()
-        ]
-        try:
-            client_for(self.uri).log_inputs(run.id, inputs)
-        except MlflowException as error:
-            if error.error_code != "BAD_REQUEST":
-                raise
-            client_for(self.uri).log_inputs(
-                run.id, inputs
-            )  # Another worker added the dataset first.
-
-    def _retag(self, run: _Run, tags: Mapping[str, str | None]) -> None:
+    def _retag(self, run: Run, tags: Mapping[str, str | None]) -> None:
         """Set the tags that differ. None deletes one."""
         for name in [name for name, value in tags.items() if value is None and name in run.tags]:
             client_for(self.uri).delete_tag(run.id, name)
@@ -303,7 +298,7 @@ def tracking(
     """Hold a marker's lock while the command lives: a free lock shows that it was killed."""
     tracker = Tracker(uri, experiment, series, known_outage)
     marker = markers(uri) / tracker.owner
-    with FileLock(marker.with_suffix(".lock")):
+    with _holding(marker):
         marker.write_text(str(folder or ""), encoding="utf-8")
         try:
             tracker.connect()
@@ -323,10 +318,7 @@ def close_abandoned(uri: str) -> None:
     """End the runs that killed commands left RUNNING, and delete their half-written files."""
     for marker in markers(uri).iterdir():
         if not marker.suffix:
-            with (
-                suppress(Timeout, FileNotFoundError),
-                FileLock(marker.with_suffix(".lock"), timeout=0),
-            ):
+            with suppress(Timeout, FileNotFoundError), _holding(marker, timeout=0):
                 _close(uri, marker, "KILLED")
 
 
@@ -352,13 +344,26 @@ def _close(uri: str, marker: Path, status: str) -> None:
 
 
 def _remove(marker: Path) -> None:
-    for suffix in ("", ".outage", ".lock"):
-        marker.with_suffix(suffix).unlink(missing_ok=True)
+    for file in (marker, marker.with_suffix(".outage")):
+        file.unlink(missing_ok=True)
+
+
+@contextmanager
+def _holding(marker: Path, timeout: float = -1) -> Iterator[None]:
+    """Hold the marker's lock. It goes with the marker, once free: Windows deletes no open file."""
+    lock = marker.with_suffix(".lock")
+    try:
+        with FileLock(lock, timeout=timeout):
+            yield
+    finally:
+        if not marker.exists():
+            with suppress(OSError):  # Another command is looking at it, and will delete it.
+                lock.unlink()
 
 
 def _key(name: str) -> str:
     """MLflow refuses a whole batch for one name with another character, such as acc@1."""
-    return re.sub(r"[^\w\-./ ]", "_", name)
+    return re.sub(r"[^\w\-./ ]", "_", name)[:_LONGEST_NAME]
 
 
 def _texts(values: Mapping[str, Any], longest: int = LONGEST_TAG) -> dict[str, str]:
