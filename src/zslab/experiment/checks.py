@@ -65,7 +65,7 @@ def check_job(job: Job, stage: str, workspace: Workspace) -> None:
 
         check_options(config.trainer_options)
     if config.model.embedded:
-        config.embedder.check(task)
+        workspace.check_embedder(job, stage, task)
         try:
             config.model.check_width(config.embedder.pca or 10**9)
         except UserError:  # The vectors may yet be narrow enough.

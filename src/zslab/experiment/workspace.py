@@ -34,6 +34,7 @@ class Workspace:
         self.fresh_from = fresh_from
         self._token = uuid.uuid4().hex
         self._errors: dict[object, UserError | None] = {}
+        self._checked: set[str] = set()
 
     def dataset(self, job: Job) -> Dataset:
         return _load(self._token, job.config.dataset, self._cache(job))[0]
@@ -61,6 +62,13 @@ class Workspace:
         """The job's validation or test trial, before any embedding."""
         trial = self._whole_trial(job, stage)
         return reserve_describers(trial, job.config.protocol.seed)[0] if job.config.side else trial
+
+    def check_embedder(self, job: Job, stage: str, task: Task) -> None:
+        """The embedder's own check of the job's task. It may align reads, so it is made once."""
+        key = repr((data_order(job), job.config.side, job.config.embedder, stage))
+        if key not in self._checked:
+            job.config.embedder.check(task)
+            self._checked.add(key)
 
     def embed(self, job: Job, stage: str, context: Context) -> tuple[Transform | None, Task]:
         """The fitted embedder, if the job's model takes one, and the task that the model gets."""
