@@ -111,6 +111,14 @@ def mine():
     return "reproduce", "mine", "-cd", "conf", "dataset=simulated", *SMALL_DATA, "seed=0", "-o", "."
 
 
+def test_a_search_s_row_shows_its_interval_as_what_was_tried(zslab, mine):
+    search = "hydra.mode=MULTIRUN, 'model.strength=tag(log,interval(0.01,100))', search.trials=2"
+    table = MINE.replace("[model=ridge]", f"[model=ridge, {search}]")
+    write("conf/table/mine.yaml", table.replace("test/unseen", "tried/model.strength"))
+    zslab(*mine)
+    assert read_tsv("mine.csv", ",")[0]["ours"] == "0.01 to 100"
+
+
 def ours():
     return float(read_tsv("mine.csv", ",")[0]["ours"])
 

@@ -53,7 +53,12 @@ class PlannedRun:
         facts = {k: v for f in files if f.exists() for k, v in json.loads(f.read_bytes()).items()}
         if self.plan.is_sweep:
             winner = self.rows(WINNERS)[0]
-            for key in self.job.varied:
-                tried = dict.fromkeys(job.varied[key] for job in self.plan.jobs)
-                facts |= {key: winner[key], f"tried/{key}": ", ".join(tried)}
+            facts |= {key: winner[key] for key in self.job.varied}
+            facts |= {f"tried/{key}": self._tried(key) for key in self.job.varied}
         return facts
+
+    def _tried(self, key: str) -> str:
+        """A swept key's values, or the ends of its interval."""
+        if self.plan.search and (interval := self.plan.search.intervals.get(key)):
+            return f"{interval.at(0)} to {interval.at(1)}"
+        return ", ".join(dict.fromkeys(job.varied[key] for job in self.plan.jobs))
