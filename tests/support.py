@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -29,7 +30,7 @@ class Command:
 
     def __call__(self, *arguments):
         status, captured = self.attempt(*arguments)
-        assert (status, captured.err) == (0, "")
+        assert (status, captured.err) == (0, ""), captured.err
         return captured.out
 
     def fails(self, *arguments):
@@ -86,6 +87,12 @@ def spawn(*arguments, **options):
     return subprocess.Popen([*ZSLAB, *map(str, arguments)], **pipes, **options)
 
 
+def other_system():
+    """An environment in which Python lacks what it lacks on Windows or a Mac."""
+    folders = [str(ROOT / "tests/other_system"), *filter(None, [os.environ.get("PYTHONPATH")])]
+    return os.environ | {"PYTHONPATH": os.pathsep.join(folders), "PYTHONWARNDEFAULTENCODING": "1"}
+
+
 def stoppable(*arguments, **options):
     """As `spawn`, where the test runner itself may have been started with Ctrl-C ignored."""
     return spawn(
@@ -95,7 +102,7 @@ def stoppable(*arguments, **options):
 
 def finish(process):
     out, err = process.communicate(timeout=240)
-    assert (process.returncode, err) == (0, "")
+    assert (process.returncode, err) == (0, ""), err
     return out
 
 

@@ -13,8 +13,10 @@ import numpy as np
 import pytest
 
 from tests.support import (
+    RIDGE,
     ROOT,
     SMALL_DATA,
+    files_in,
     mlflow_runs,
     read_json,
     read_tsv,
@@ -24,6 +26,12 @@ from tests.support import (
 )
 from tests.training.users import install_example
 
+COMPILED_LOOP = """
+from zslab.runtime.compiled import compiled
+from zslab.runtime.locations import CONF
+print(CONF.parents[1], compiled(lambda a, b: a + b)(1, 2))
+"""
+
 
 def call(*command, **options):
     done = subprocess.run([*map(str, command)], capture_output=True, text=True, **options)
@@ -31,46 +39,56 @@ def call(*command, **options):
     return done.stdout
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_an_installed_copy_finds_its_configs(origin):
-    shutil.copytree(
-        ROOT, "clone", ignore=shutil.ignore_patterns(".*", "multirun_outputs", "__pycache__")
-    )
-    write("clone/multirun_outputs/mlflow.db", "private")
-    if origin == "wheel":
-        call(sys.executable, "-m", "build", "--no-isolation", "-o", "dist", "clone")
-        with tarfile.open(next(Path("dist").glob("*.tar.gz"))) as sdist:
-            assert not [name for name in sdist.getnames() if "multirun_outputs" in name]
-        [source] = Path("dist").glob("*.whl")
-    else:
-        git = ("git", "-C", "clone", "-c", "user.name=test", "-c", "user.email=test@example.org")
-        for arguments in (["init"], ["add", "."], ["commit", "-m", "all"]):
-            call(*git, *arguments)
-        source = f"git+{Path('clone').absolute().as_uri()}"
-    call(
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "--no-deps",
-        "--no-build-isolation",
-        "--target",
-        "site",
-        source,
-    )
-    shutil.rmtree("clone")
+def install(source, folder):
+    options = ("--no-deps", "--no-build-isolation", "--no-index", "--target", folder)
+    call(sys.executable, "-m", "pip", "install", *options, source)
 
-    environment = os.environ | {"PYTHONPATH": str(Path("site").absolute())}
-    where = call(
-        sys.executable,
-        "-c",
-        "from zslab.runtime.locations import CONF; print(CONF)",
-        env=environment,
+
+def test_a_wheel_and_a_git_url_install_a_copy_that_works_read_only(zslab, small):
+    tracked = shutil.ignore_patterns(".*", "multirun_outputs", "__pycache__")
+    shutil.copytree(ROOT, "clone", ignore=tracked)
+    git = ("git", "-C", "clone", "-c", "user.name=test", "-c", "user.email=test@example.org")
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "all"]):
+        call(*git, *arguments)
+    write("clone/multirun_outputs/mlflow.db", "private")
+    call(sys.executable, "-m", "build", "--no-isolation", "-o", "dist", "clone")
+    with tarfile.open(next(Path("dist").glob("*.tar.gz"))) as sdist:
+        assert not [name for name in sdist.getnames() if "multirun_outputs" in name]
+    install(*Path("dist").glob("*.whl"), "site")
+    install(f"git+{Path('clone').absolute().as_uri()}", "from_git")
+    shutil.rmtree("clone")
+    wheel, from_git = (
+        {name: data for name, data in files_in(f"{site}/zslab").items() if ".pyc" not in name}
+        for site in ("site", "from_git")
     )
-    assert Path(where.strip()) == Path("site/zslab/conf").absolute()
-    model = "bzsl" if origin == "wheel" else "ridge"  # Lightning's slow import is needed once
-    call("site/bin/zslab", "run", f"model={model}", *SMALL_DATA, env=environment)
-    assert len(list(Path("multirun_outputs").rglob("metrics.json"))) == 1
+    assert wheel == from_git and "conf/config.yaml" in wheel
+
+    site, home = Path("site").absolute(), Path("home").absolute()
+    home.mkdir()
+    loop = write(site / "loop.py", COMPILED_LOOP)
+    locked = [home, site, *site.rglob("*")]
+    for path in locked:
+        path.chmod(0o555)
+    environment = {"PATH": os.environ["PATH"], "PYTHONPATH": str(site), "HOME": str(home)}
+    # Root would write there all the same.
+    as_user = ["setpriv", "--bounding-set=-dac_override"] * (os.getuid() == 0)
+    write_features(small)
+    try:
+        for command in (
+            ["run", *RIDGE, "hydra.run.dir=installed"],
+            ["fit", "features.npz", "-o", "model"],
+            ["identify", "model", "features.npz", "-o", "answers.tsv"],
+        ):
+            call(*as_user, site / "bin/zslab", *command, env=environment)
+        assert call(*as_user, sys.executable, loop, env=environment).strip() == f"{site} 3"
+        assert {*locked} == {home, site, *site.rglob("*"), *home.rglob("*")}
+    finally:
+        for path in locked:
+            path.chmod(0o755)
+    assert read_json("installed/metrics.json") == zslab.job(*RIDGE, "cache.dir=null")
+    assert [row["nearest_species"] for row in read_tsv("answers.tsv")] == [
+        *small.classes.names[small.labels]
+    ]
 
 
 def commands(page):

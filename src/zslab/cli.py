@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 Arguments = argparse.Namespace
 
+_STOPS = ("SIGTERM", "SIGHUP", "SIGBREAK")  # Each system has two of these.
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
@@ -32,8 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(redact(f"unrecognized arguments: {' '.join(extras)}"))
     if extras:
         arguments.overrides += extras
-    for stop in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(stop) == signal.SIG_DFL:
+    for name in _STOPS:
+        if (stop := getattr(signal, name, None)) and signal.getsignal(stop) == signal.SIG_DFL:
             signal.signal(stop, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)

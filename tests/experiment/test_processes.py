@@ -16,6 +16,7 @@ from tests.support import (
     SMALL_DATA,
     finish,
     mlflow_runs,
+    other_system,
     read_json,
     spawn,
     stoppable,
@@ -74,10 +75,9 @@ def test_two_sweeps_at_once_in_a_fresh_folder():
     assert [run.info.status for run in mlflow_runs()] == ["FINISHED"] * 12
 
 
-def test_joblib_gives_the_plain_launcher_s_results(zslab):
-    finish(
-        spawn(*SWEEP, "hydra.sweep.dir=joblib", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2")
-    )
+def test_joblib_gives_the_plain_launcher_s_results_without_fork(zslab):
+    launcher = ("hydra/launcher=joblib", "hydra.launcher.n_jobs=2")
+    finish(spawn(*SWEEP, "hydra.sweep.dir=joblib", *launcher, env=other_system()))
     assert len(list(Path("multirun_outputs/cache").glob("Embedded*"))) == 2
     zslab(*SWEEP, "hydra.sweep.dir=plain", "cache.dir=null")
     assert results("joblib") == results("plain")

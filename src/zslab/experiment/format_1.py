@@ -54,7 +54,7 @@ def _is_validation_job(path: Path) -> bool:
     if not _config(path):
         return False
     if _opens_as_ours(path / results.METRICS):
-        return (path / results.METRICS).read_text().startswith('{\n  "val/')
+        return (path / results.METRICS).read_bytes().startswith(b'{\n  "val/')
     return path.name.isdecimal()  # It failed, or was stopped.
 
 

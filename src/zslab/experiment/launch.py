@@ -19,6 +19,7 @@ from zslab.runtime.errors import UserError
 from zslab.runtime.folder import Folder
 from zslab.runtime.locations import SUBMITIT
 from zslab.runtime.parallel import progress
+from zslab.runtime.processes import has_word, kill
 from zslab.runtime.secrets import redact
 
 T = TypeVar("T")
@@ -68,7 +69,7 @@ def _stopping_workers(plan: Plan, token: str) -> Iterator[None]:
         if jobs := _slurm_jobs(plan, token):
             with suppress(OSError, subprocess.TimeoutExpired):
                 subprocess.run(["scancel", *sorted(jobs)], capture_output=True, timeout=60)
-        _kill(set(psutil.Process().children(recursive=True)) - processes)
+        kill(set(psutil.Process().children(recursive=True)) - processes)
         raise
 
 
@@ -95,26 +96,11 @@ def _end_with(command: int) -> None:
         workers = set()
         with suppress(psutil.Error):
             while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
-                workers |= {child for child in parent.children() if _has_word(child, "loky")}
+                workers |= {child for child in parent.children() if has_word(child, "loky")}
                 psutil.wait_procs([parent], timeout=1)
-        _kill(workers - {psutil.Process()})
+        kill(workers - {psutil.Process()})
         os._exit(1)
 
     for parent in psutil.Process().parents():
         if parent.pid == command:
             Thread(target=watch, args=(parent,), daemon=True).start()
-
-
-def _kill(processes: set[psutil.Process]) -> None:
-    for process in processes:
-        # joblib's trackers clean up after the workers, and then end by themselves.
-        if not _has_word(process, "resource_tracker"):
-            with suppress(psutil.Error):
-                process.kill()
-
-
-def _has_word(process: psutil.Process, word: str) -> bool:
-    try:
-        return word in " ".join(process.cmdline())
-    except psutil.Error:
-        return False

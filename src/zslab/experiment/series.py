@@ -96,17 +96,14 @@ class Series:
 
     def _save(self, state: dict[str, Any]) -> None:
         with atomic(self.file) as scratch:
-            scratch.write_text(json.dumps(state))
+            scratch.write_text(json.dumps(state), "ascii")
 
 
 def _folder_of(state: dict[str, Any]) -> Folder | None:
     """The series' folder, unless another command has used it since."""
     folder = Folder(Path(state["folder"]).absolute())
-    return (
-        folder
-        if folder.owns(SERIES) and (folder.path / SERIES).read_text() == state["id"]
-        else None
-    )
+    is_its_own = folder.owns(SERIES) and (folder.path / SERIES).read_text("ascii") == state["id"]
+    return folder if is_its_own else None
 
 
 def _take_up(state: dict[str, Any], folder: Folder) -> bool:

@@ -18,6 +18,7 @@ import psutil
 
 from zslab.runtime.errors import UserError
 
+_STANDARD_OUTPUT = Path("/dev/stdout")  # On Windows it is only a name.
 _HOST = f"{zlib.crc32(socket.gethostname().encode()):08x}"
 _SCRATCH = re.compile(rf"\.zslab-{_HOST}-(\d+)-\w+\.partial.*")
 
@@ -63,23 +64,31 @@ def has_content(path: Path) -> bool:
 
 def open_descriptor(path: Path) -> int | None:
     """The descriptor that the shell has opened on `path`, as with /dev/stdout or /dev/fd/3."""
+    if path == _STANDARD_OUTPUT:
+        return 1
     named = [int(path.name)] if path.parent.name == "fd" and path.name.isdecimal() else []
     for descriptor in (1, 2, *named):
         with suppress(OSError):
-            if os.path.samestat(path.stat(), os.fstat(descriptor)):
+            # Windows gives every device and pipe the inode 0.
+            if (status := path.stat()).st_ino and os.path.samestat(status, os.fstat(descriptor)):
                 return descriptor
     return None
 
 
 def output_path(name: str | PathLike[str]) -> Path:
     """The file that a user named, where ``-`` is standard output."""
-    return Path("/dev/stdout" if str(name) == "-" else name)
+    return _STANDARD_OUTPUT if str(name) == "-" else Path(name)
+
+
+def text_options(mode: str) -> dict[str, Any]:
+    """The arguments of `open` that give a file the same bytes on every system."""
+    return {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
 
 
 @contextmanager
 def open_output(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
     """Write a file atomically, or to the descriptor that the shell has opened on it."""
-    text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
+    text = text_options(mode)
     if (descriptor := open_descriptor(path)) is not None:
         # Opening it again would truncate a log that the shell is appending to.
         with open(descriptor, mode, closefd=False, **text) as file:

@@ -11,7 +11,14 @@ from typing import IO, Any
 from filelock import FileLock, Timeout
 
 from zslab.runtime.errors import UserError
-from zslab.runtime.files import atomic, dump_table, has_content, remove_abandoned, sha256
+from zslab.runtime.files import (
+    atomic,
+    dump_table,
+    has_content,
+    remove_abandoned,
+    sha256,
+    text_options,
+)
 
 _LOCK = ".zslab-lock"
 _ANY_CONTENT = "any"
@@ -90,9 +97,8 @@ class Folder:
     def open(self, name: str, mode: str = "w", internal: bool = False) -> Iterator[IO[Any]]:
         """Write a file atomically. An `internal` one stays zslab's even if it is damaged."""
         self.check([name])
-        text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
         with atomic(self.path / name) as scratch:
-            with scratch.open(mode, **text) as file:
+            with scratch.open(mode, **text_options(mode)) as file:
                 for permissions in self._entries().get(name, ()):
                     if isinstance(permissions, int):
                         scratch.chmod(permissions)
@@ -140,8 +146,10 @@ class Folder:
         """Delete what zslab wrote, except the files and subfolders that are named in `keep`.
 
         Unless the folder is cleared `for_good`, a file that is written again gets its old mode.
+        An internal file that is in use, as a loaded model's arrays are on Windows, goes next time.
         """
         lines: list[tuple[str, str | int]] = []
+        is_cleared = True
         for name, contents in self._entries().items():
             path = self.path / name
             if name in keep:
@@ -149,20 +157,26 @@ class Folder:
                 continue
             if _SUBFOLDER in contents:
                 Folder(path).clear(for_good=True)
+                is_left = Folder(path).has_ledger
             elif self.owns(name):
-                lines.append((name, path.stat().st_mode & 0o777))
-                path.unlink()
+                mode = path.stat().st_mode & 0o777
+                is_left = not _remove_if_free(path, is_urgent=_ANY_CONTENT not in contents)
+                lines += [(name, mode)] * (not is_left)
             else:  # It was cleared before, and its mode is still wanted.
+                is_left = False
                 lines += ((name, mode) for mode in contents[-1:] if isinstance(mode, int))
+            if is_left:
+                lines += ((name, content) for content in contents)
+                is_cleared = False
             for parent in Path(name).parents[:-1]:
                 _remove_if_empty(self.path / parent)
-        if for_good:
-            for name in (self.ledger, _LOCK):
-                (self.path / name).unlink(missing_ok=True)
+        if for_good and is_cleared:
+            (self.path / self.ledger).unlink(missing_ok=True)
+            _remove_if_free(self.path / _LOCK)
             _remove_if_empty(self.path)
         elif self.has_ledger:
             with atomic(self.path / self.ledger) as scratch:
-                scratch.write_text("".join(json.dumps(line) + "\n" for line in lines))
+                scratch.write_text("".join(json.dumps(line) + "\n" for line in lines), "ascii")
 
     def copy_to(self, target: "Folder") -> None:
         """Copy what zslab wrote here, in the order in which it was written."""
@@ -187,12 +201,23 @@ class Folder:
 
     def _note(self, name: str, content: str) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
-        with (self.path / self.ledger).open("a") as ledger:
+        with (self.path / self.ledger).open("a", encoding="ascii") as ledger:
             ledger.write("\n" + json.dumps([name, content]))
 
 
 def _is_inside(name: Path) -> bool:
     return bool(name.parts) and not name.anchor and ".." not in name.parts
+
+
+def _remove_if_free(file: Path, is_urgent: bool = False) -> bool:
+    """Whether the file is gone. Windows deletes none that is open or memory-mapped."""
+    try:
+        file.unlink(missing_ok=True)
+    except PermissionError:
+        if is_urgent:
+            raise
+        return False
+    return True
 
 
 def _remove_if_empty(folder: Path) -> None:

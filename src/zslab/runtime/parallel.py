@@ -1,5 +1,7 @@
 """Long loops: spread over the cores, with a progress bar on a terminal."""
 
+import os
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -12,6 +14,10 @@ from tqdm import tqdm
 T = TypeVar("T")
 R = TypeVar("R")
 
+# What limits Apple's Accelerate, and what launchers and schedulers set for any library.
+_LIMITS = ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS")
+_this_thread = threading.local()
+
 
 def progress(items: Iterable[T], label: str | None, total: int | None = None) -> Iterable[T]:
     """Show a bar once the loop has run for a second, and only on a terminal."""
@@ -19,20 +25,31 @@ def progress(items: Iterable[T], label: str | None, total: int | None = None) ->
 
 
 def thread_map(work: Callable[[T], R], items: Sequence[T], label: str | None = None) -> list[R]:
-    """Map over as many threads as BLAS may use, giving each one core.
+    """Map over `cores` threads, giving each one core.
 
-    NumPy spreads only matrix products over the cores; this spreads the rest too. Following
-    BLAS's limit keeps a launcher's workers, and nested calls, from oversubscribing.
+    NumPy spreads only matrix products over the cores; this spreads the rest too.
     """
     threads = min(len(items), cores())
     if threads <= 1:
         return [work(item) for item in progress(items, label)]
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads, initializer=_take_one_core) as pool:
         return list(progress(pool.map(work, items), label, len(items)))
 
 
 def cores() -> int:
-    return max((blas["num_threads"] for blas in _blas().info()), default=1)
+    """As many as BLAS may use, which keeps a launcher's workers from oversubscribing."""
+    if getattr(_this_thread, "has_one_core", False):
+        return 1
+    if libraries := _blas().info():
+        return max(blas["num_threads"] for blas in libraries)
+    from joblib import cpu_count  # threadpoolctl cannot see Accelerate.
+
+    limits = (os.environ.get(name, "").partition(",")[0] for name in _LIMITS)
+    return min([cpu_count(), *(int(text) for text in limits if text.isdecimal() and int(text))])
+
+
+def _take_one_core() -> None:
+    _this_thread.has_one_core = True
 
 
 @cache

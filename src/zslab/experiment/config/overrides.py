@@ -11,6 +11,7 @@ _OPTIONAL_GROUPS = ("side", "experiment", "sweep", "callbacks", "debug")
 _TEXT_KEYS = ("path", "dir", "name", "experiment")  # Hydra would read 2024_06 as a number.
 _ADDRESS_KEYS = ("uri", "url")  # A comma in one of these is never a sweep.
 _FOLDER_KEYS = ("hydra.run.dir", "hydra.sweep.dir")  # Nor is one in these.
+_SHARE = r"\\"  # starts a path to a Windows share. Hydra would read it as one backslash.
 _MULTIPLES = re.compile(r"(?:tag\((\w+,)\s*)?interval\(([\d.]+)d,\s*([\d.]+)d\)(?(1)\))")
 _CHOICE = re.compile(r"""(?:^\s*'[^']*'|^\s*"[^"]*"|\([^()]*\)|\[[^\]]*\]|\{[^}]*\}|[^,])+""")
 
@@ -47,13 +48,13 @@ def _in_grammar(key: str, value: str) -> str:
         return quoted(value)
 
     def is_misread(choice: str) -> bool:
-        if not is_parsable(f"{key}={choice}"):
+        if not is_parsable(f"{key}={choice}") or choice.startswith(_SHARE):
             return True
         override = parse(f"{key}={choice}")
         number = None if override.is_sweep_override() else override.value()
         return name in _TEXT_KEYS and isinstance(number, int | float) and str(number) != choice
 
-    if name not in _TEXT_KEYS and is_parsable(f"{key}={value}"):
+    if name not in _TEXT_KEYS and not value.startswith(_SHARE) and is_parsable(f"{key}={value}"):
         return value
     return ",".join(quoted(choice) if is_misread(choice) else choice for choice in choices)
 

@@ -1,7 +1,6 @@
 """`zslab ui`: MLflow's own dashboard, for this machine only."""
 
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -10,11 +9,14 @@ import time
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 
+import psutil
+
 from zslab.experiment.tracking.store import existing_store, explaining, is_served, open_store
 from zslab.experiment.tracking.tracker import close_abandoned
 from zslab.experiment.tracking.view import first_page
 from zslab.runtime.errors import UserError
 from zslab.runtime.locations import ARTIFACTS
+from zslab.runtime.processes import kill
 from zslab.runtime.secrets import redact, reveal
 
 _HOST = "127.0.0.1"
@@ -43,13 +45,13 @@ def serve(port: int, uri: str | None = None) -> None:
         "MLFLOW_BACKEND_STORE_URI": reveal(uri),  # on the command line, `ps` would show a password
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # nine processes fewer
     }
-    with tempfile.TemporaryFile("w+") as log:
-        server = subprocess.Popen(
-            command, env=environment, stdout=log, stderr=log, start_new_session=True
-        )
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
+        server = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
+        family: set[psutil.Process] = set()
         try:
             while server.poll() is None and not _answers(port):
                 time.sleep(0.2)
+            family = _family(server)  # Its workers would outlive it, and be hard to find then.
             if server.poll() is None:
                 print(f"The dashboard is at http://{_HOST}:{port}/{page}")
                 print("Ctrl-C stops it.", flush=True)
@@ -57,7 +59,8 @@ def serve(port: int, uri: str | None = None) -> None:
         except KeyboardInterrupt:
             return
         finally:
-            _stop(server)
+            kill(family | _family(server))
+            server.wait()
         log.seek(0)
         raise UserError(f"MLflow's server stopped: {redact(log.read()[-500:])}")
 
@@ -73,10 +76,9 @@ def _answers(port: int) -> bool:
         connection.close()
 
 
-def _stop(server: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError):
-        os.killpg(server.pid, signal.SIGTERM)
-        with suppress(subprocess.TimeoutExpired):
-            server.wait(5)
-        os.killpg(server.pid, signal.SIGKILL)
-    server.wait()
+def _family(server: subprocess.Popen[bytes]) -> set[psutil.Process]:
+    with suppress(psutil.Error):
+        if server.poll() is None:
+            process = psutil.Process(server.pid)
+            return {process, *process.children(recursive=True)}
+    return set()
