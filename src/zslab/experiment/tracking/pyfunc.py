@@ -10,8 +10,8 @@ from zslab.experiment.tracking.store import client_for
 from zslab.identify.folder import MANIFEST
 
 _ALWAYS = (
-    *("biopython", "filelock", "numpy", "pandas", "numba", "psutil", "pydantic", "pyyaml"),
-    *("scipy", "threadpoolctl", "tqdm", "xopen"),
+    *("biopython", "filelock", "joblib", "numpy", "pandas", "numba", "psutil", "pydantic"),
+    *("pyyaml", "scipy", "threadpoolctl", "tqdm", "xopen"),
 )
 _OF_PARTS = {
     "cnn_encoder": ("torch",),
