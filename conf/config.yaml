@@ -21,10 +21,10 @@ export_scores: false # write scores.npz, queries × candidates, for a tested job
 save_model: true # save a tested job's embedder and model, for `zslab identify` and `zslab.load`
 
 search: # of a sweep with an interval(…)
-  trials: 96 # for each dataset, method and split
+  trials: 80 # for each dataset, method and split
   seed: 0 # of Optuna's sampler
-  parallel: 2 # fits that are asked for at a time, which a launcher runs side by side
-  batch: 6 # trials that share one fit, where the model can
+  parallel: 1 # fits that are asked for at a time, which a launcher runs side by side
+  batch: 16 # trials that share one fit, where the model can
 
 tracking:
   uri: null # null is MLFLOW_TRACKING_URI, or else multirun_outputs/mlflow.db

@@ -69,6 +69,22 @@ def test_a_search_is_seeded_and_resumes_as_if_nothing_had_failed(zslab, monkeypa
     assert logged == sorted(trial["strength"] for trial in whole)
 
 
+def test_the_first_trial_has_the_defaults_that_its_intervals_hold(zslab):
+    default = plan([]).jobs[0].resolved["model"]
+    words = ("sweep=search", "model.s=interval(7,9)", "search.trials=1", "hydra.sweep.dir=out")
+    zslab("run", *words, *SMALL_DATA, "embedder=features")
+    [first] = trials("out")
+    assert all(first[key] == default[key] for key in ("kappa0", "kappa1", "m", "shrinkage"))
+    assert 7 <= first["s"] <= 9
+
+
+def test_trials_that_cannot_share_a_fit_each_have_their_own_shrinkage(zslab):
+    command = ("run", "sweep=search", *SMALL_DATA, "embedder=features", "protocol=conventional")
+    assert "no trials share a fit" in zslab.fails(*command, "search.batch=2")
+    zslab(*command, "search.trials=3", "hydra.sweep.dir=out")
+    assert len({trial["shrinkage"] for trial in trials("out")}) == 3
+
+
 def test_a_launcher_gives_the_same_trials(zslab):
     zslab(*SEARCH, "search.trials=3", "hydra.sweep.dir=plain")
     joblib = ("hydra/launcher=joblib", "hydra.launcher.n_jobs=1")

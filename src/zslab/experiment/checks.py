@@ -135,6 +135,8 @@ def _unused(job: Job, task: Task) -> dict[str, str]:
     if config.side:
         unused["dataset.attributes"] = "side= describes the classes"
         unused |= {f"side.{name}": why for name, why in config.side.unused(task).items()}
+    if not model.shares_fit(task):
+        unused["search.batch"] = "no trials share a fit"
     if not config.transductive:
         unused["unrelated"] = f"{job.method} does not learn from the queries"
     if limits_training(options):

@@ -65,27 +65,35 @@ class _Study:
         self, search: Search, templates: list[Job], workspace: Workspace, numbers: Iterator[int]
     ) -> None:
         self._search, self._templates, self._numbers = search, templates, numbers
+        first = templates[0]
         self._intervals = {
             key: interval
             for key, interval in search.intervals.items()
             if any(job.varied[key] != UNUSED for job in templates)
         }
-        if workspace.data_error(templates[0]):  # Its jobs are to fail once, and say why.
+        if workspace.data_error(first):  # Its jobs are to fail once, and say why.
             self._intervals = {}
         self._space = {key: _distribution(each) for key, each in self._intervals.items()}
-        for key in templates[0].varied:
+        for key in first.varied:
             listed = dict.fromkeys(job.varied[key] for job in templates)
             choices = [text for text in listed if text != UNUSED]
             if key != "seed" and len(choices) > 1:
                 self._space[key] = CategoricalDistribution(choices)
 
         settings = search.settings
-        self._free = search.sharing_a_fit(templates[0])
+        can_share = self._intervals and first.config.model.shares_fit(
+            workspace.trial(first, "val").task
+        )
+        self._free = search.sharing_a_fit(first) if can_share else set()
         self._batch = settings.batch if self._free else 1
         self._left = settings.trials if self._intervals else 1
         self.rounds = ceil(self._left / (self._batch * settings.parallel))
         sampler = optuna.samplers.TPESampler(seed=settings.seed)
         self._optuna = optuna.create_study(direction="maximize", sampler=sampler)
+        # With few fits, a search that starts at random often settles below the defaults' region.
+        self._optuna.enqueue_trial(
+            {k: v for k, v in search.defaults(first).items() if k in self._intervals}
+        )
         self._asked: list[tuple[optuna.Trial, Values]] = []
         self._jobs: dict[Values, list[Job]] = {}
         self._scores: dict[Values, float] = {}

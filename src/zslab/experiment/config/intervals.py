@@ -8,6 +8,7 @@ from typing import Any
 from zslab.experiment.config.hydra_api import parse
 from zslab.experiment.config.overrides import bare, keys_set_by
 from zslab.runtime.errors import UserError
+from zslab.runtime.files import as_number
 
 _NOT_SETTINGS = ("seed", "protocol", "dataset", "search", "hydra")
 _DIGITS = 3  # that a drawn value keeps, so that it can be read and typed
@@ -37,6 +38,14 @@ class Interval:
         if self.log:
             return self.text(self.low * (self.high / self.low) ** position)
         return self.text(self.low + (self.high - self.low) * position)
+
+    def number(self, value: object) -> float | None:
+        """A config's value as a number, if it is one that a search may draw."""
+        text = str(value)
+        number = as_number(text.removesuffix(self.unit)) if text.endswith(self.unit) else text
+        if isinstance(number, str) or (self.whole and number % 1):
+            return None
+        return number if self.low <= number <= self.high else None
 
     def position(self, text: str) -> float:
         """The inverse of `at`."""

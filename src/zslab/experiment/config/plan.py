@@ -118,11 +118,24 @@ class Search:
             for end in (0, 1)
         ]
 
+    def defaults(self, template: Job) -> dict[str, float]:
+        """The values that the searched keys would have if left alone, where they may be drawn."""
+        lines = [
+            line for line in template.overrides if parse(line).key_or_group not in self.intervals
+        ]
+        with explained():
+            config = self._make.composed(lines)
+            values = {
+                key: OmegaConf.select(config, key, throw_on_resolution_failure=False)
+                for key in self.intervals
+            }
+        numbers = {key: self.intervals[key].number(value) for key, value in values.items()}
+        return {key: number for key, number in numbers.items() if number is not None}
+
     def sharing_a_fit(self, template: Job) -> set[str]:
         """The varied keys in which the trials of one batch may differ."""
-        return {f"model.{name}" for name in template.config.model.grid_settings} & {
-            *template.varied
-        }
+        names = template.config.model.grid_settings
+        return {f"model.{name}" for name in names} & set(template.varied)
 
 
 @dataclass(frozen=True)
@@ -241,14 +254,17 @@ class JobMaker:
     """Composing takes a tenth of a second, so jobs that differ only in values share one."""
 
     def __init__(self, command: DictConfig, hydra: Hydra, folder: Path, is_sweep: bool) -> None:
-        self._compose = cache(lambda lines: hydra.compose_job(command, without_nulls(lines)))
-        self._folder, self._is_sweep = folder, is_sweep
+        self._command, self._hydra, self._folder, self._is_sweep = command, hydra, folder, is_sweep
+        self._shared = cache(self.composed)
+
+    def composed(self, lines: Sequence[str]) -> DictConfig:
+        return self._hydra.compose_job(self._command, without_nulls(lines))
 
     def __call__(self, number: int, lines: list[str], varied: dict[str, str]) -> Job:
         # Values are set last, so one that a later dict or deletion undoes must be composed.
         last = max((i for i, line in enumerate(lines) if _undoes_values(line)), default=-1)
         scalars = [line for line in lines[last + 1 :] if sets_a_scalar(line)]
-        composed = self._compose(tuple(line for line in lines if line not in scalars))
+        composed = self._shared(tuple(line for line in lines if line not in scalars))
         for override in map(parse, scalars):
             OmegaConf.update(composed, override.key_or_group, override.value(), force_add=True)
         number_job(composed, number, [bare(line) for line in lines])

@@ -71,10 +71,10 @@ class CacheConfig(Settings):
 
 
 class SearchConfig(Settings):
-    trials: PositiveInt = 96
+    trials: PositiveInt = 80
     seed: int = Field(0, ge=0, lt=2**32)
-    parallel: PositiveInt = 2  # fits that are asked for at a time
-    batch: PositiveInt = 6  # trials that share a fit, where the model can
+    parallel: PositiveInt = 1  # fits that are asked for at a time
+    batch: PositiveInt = 16  # trials that share a fit, where the model can
 
 
 class JobConfig(Settings, coerce_numbers_to_str=True):
