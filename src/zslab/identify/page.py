@@ -24,7 +24,7 @@ _MEANINGS = {
     "new_species": "probably a species that the library lacks",
     "new_genus": "probably a genus that the library lacks",
     "outside_library": "the library's gene, far from all its taxa",
-    "no_match": "another gene, junk, or too short",
+    "no_match": "like no record of the library, or too short",
 }
 
 
