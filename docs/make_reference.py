@@ -18,6 +18,8 @@ INTRODUCTION = """\
 This page is made from the docstrings by `python docs/make_reference.py`. For worked examples, see
 [Python](python.md), [Identifying specimens](identify.md#in-python) and
 [Extending it](extending.md).
+
+<!-- fmt: off -->
 """
 
 # Names under `zslab.`. A dotted one is a class that zslab builds, or a base class of others.
