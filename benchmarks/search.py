@@ -9,11 +9,11 @@ from benchmarks.vsc import files
 CANADA = DATA / "barcodes/canada.tsv.gz"
 
 
-def against_wide_grid(*data):
+def against_wide_grid(*data, longer=()):
     """Each sweep is a whole process with an empty cache. The search is run with three seeds."""
     row("sweep", "validation", "test", "CPU seconds")
     sweeps = [["sweep=wide_grid"], *(["sweep=search", f"search.seed={seed}"] for seed in SEEDS)]
-    for sweep in sweeps:
+    for sweep in (*sweeps, *(["sweep=search", f"search.trials={trials}"] for trials in longer)):
         folder = Path(f"{Path(data[1]).name} {' '.join(sweep)}")
         folder.mkdir()
         seconds, _ = zslab("run", *sweep, *data, "hydra.sweep.dir=out", cwd=folder, clock="%U %S")
@@ -33,8 +33,9 @@ def canada():
 
 
 def cub():
-    """accuracy on CUB's proposed split, from `vgg` features"""
-    against_wide_grid("dataset=features", *(f"dataset.{k}={v}" for k, v in files("vgg").items()))
+    """accuracy on CUB's proposed split, from `vgg` features, where no trials share a fit"""
+    keys = (f"dataset.{key}={value}" for key, value in files("vgg").items())
+    against_wide_grid("dataset=features", *keys, longer=[140])
 
 
 PARTS = (insects, canada, cub)
