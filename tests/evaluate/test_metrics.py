@@ -61,6 +61,22 @@ def test_ranks_hubs_and_the_curve_are_brute_force_s(small):
     assert ranking.metrics()["curve_area"] == pytest.approx(area, abs=0.1)
 
 
+def test_a_ranking_needs_only_its_leaders_and_breaks_ties_as_argmax_does(small):
+    trial = Generalized().trial(small)
+    candidates, truth = trial.task.candidates, trial.truth
+    scores = np.random.default_rng(0).normal(size=(len(truth), len(candidates)))
+    scores = (scores + 1.5 * (candidates == truth[:, None])).round(1)
+    whole, pruned, leading = Ranking(trial), Ranking(trial), np.full_like(scores, -np.inf)
+    for group in pruned.leaders.groups:
+        floor = np.sort(scores[:, group])[:, -pruned.leaders.depth, None]
+        leading[:, group] = np.where(scores[:, group] >= floor, scores[:, group], -np.inf)
+    whole.add(slice(None), scores)
+    pruned.add(slice(None), leading)
+    assert (pruned.metrics(), pruned.hubness()) == (whole.metrics(), whole.hubness())
+    assert whole.accuracy() == pytest.approx(recall(truth, candidates[scores.argmax(axis=1)]))
+    assert Ranking(trial, keep_scores=True).leaders is None
+
+
 def test_each_cluster_votes_for_its_majority():
     truth, membership = np.array([0, 0, 1, 1, 1, 2]), np.array([0, 0, 0, 1, -1, 1])
     assert cluster_vote(truth, membership) == pytest.approx(100 * (1 + 1 / 3 + 0) / 3)

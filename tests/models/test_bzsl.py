@@ -16,6 +16,8 @@ from threadpoolctl import threadpool_limits
 
 from tests import reference
 from zslab import BZSL, UserError
+from zslab.evaluate.ranking import Leaders
+from zslab.models.bayesian import scorer
 from zslab.models.bayesian.prior import Prior
 from zslab.models.bayesian.shortlist import Shortlist
 from zslab.models.bayesian.statistics import summarise
@@ -118,6 +120,24 @@ def test_pruning_tiles_threads_and_grids_change_no_answer(device):
             np.testing.assert_allclose(model.log_density(Q), expected, rtol=1e-4)
             for answers in (predicted, model.predict(Q)):
                 assert_same_but_for_ties(answers, model, expected, 1e-5)
+
+
+@pytest.mark.parametrize("device", ["cpu", torch.device("cpu")], ids=["numpy", "torch"])
+def test_pruning_keeps_the_leading_densities_of_each_group(device, monkeypatch):
+    monkeypatch.setattr(scorer, "_TILE_SCORES", 4)
+    X, y, genus, Q = problem(1, [12] * 150, 64, 50, queries=100)
+    labels, of_row = (np.unique(names, return_inverse=True)[1] for names in (y, genus))
+    members = [np.unique(labels[of_row == g]) for g in range(of_row.max() + 1)]
+    prior = Prior(m=6400)
+    expected = reference.log_density(X, y, genus, Q, **dict(prior))
+    groups = [np.arange(150), np.arange(153, expected.shape[1]), np.arange(150, 153)]
+    fitted = scorer.Scorer(summarise(X, labels, members, 0), [prior], device=device)
+    found = fitted.log_density(Q, Leaders(groups, 5))
+    kept = np.isfinite(found)
+    assert kept.mean() < 0.5
+    np.testing.assert_allclose(found[kept], expected[kept], rtol=1e-4)
+    for group in groups:
+        assert np.take_along_axis(kept[:, group], (-expected[:, group]).argsort()[:, :5], 1).all()
 
 
 def test_a_grid_may_vary_shrinkage_and_be_given_as_tuples():

@@ -20,12 +20,21 @@ import numpy as np
 
 from zslab.data.task import Trial
 from zslab.evaluate.accuracy import mean_per_class
-from zslab.runtime.arrays import Array, Floats, Indices, chunks, class_means, unit_rows
+from zslab.runtime.arrays import (
+    Array,
+    Floats,
+    Indices,
+    chunks,
+    class_means,
+    rows_by_label,
+    unit_rows,
+)
 
 VOTE = "cluster_vote_uses_true_labels"
 LEFT_OUT = ("queries_left_out", "unrelated_left_out")  # of the clusters, in per cent
 REPORTED = (VOTE, "closed_set", *LEFT_OUT)  # these join a job's metrics
 _POOLED = ("queries", "membership")
+_ENOUGH_PAIRS = 100_000_000  # of a query and a candidate
 
 
 class Diagnostics:
@@ -76,9 +85,15 @@ class Diagnostics:
 
     @cached_property
     def _unseen(self) -> tuple[Floats, Indices, Floats]:
-        """The unseen classes' queries, their truth, and their real centres."""
+        """The unseen classes' queries, their truth, and their real centres.
+
+        Of a very large task's queries, each class keeps an even sample.
+        """
         queries, truth = self._shown["queries"][~self._is_seen], self._trial.truth[~self._is_seen]
         real = unit_rows(class_means(queries, truth))
+        step = len(truth) * len(self._trial.task.candidates) // _ENOUGH_PAIRS + 1
+        kept = np.sort(np.concatenate([rows[::step] for rows in rows_by_label(truth, 0)]))
+        queries, truth = queries[kept], truth[kept]
         if (basis := self._shown.get("basis")) is not None:
             queries, real = queries @ basis, real @ basis
         return queries, truth, real

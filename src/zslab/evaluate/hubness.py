@@ -2,18 +2,11 @@
 
 import numpy as np
 
-from zslab.runtime.arrays import Floats, Indices
-
-
-def occurrences(scores: Floats, k: int) -> Indices:
-    """N_k: how often each candidate is among a query's k best."""
-    k = min(k, scores.shape[1])
-    best = np.argpartition(-scores, k - 1, axis=1)[:, :k]
-    return np.bincount(best.ravel(), minlength=scores.shape[1])
+from zslab.runtime.arrays import Indices
 
 
 def skewness(counts: Indices) -> float:
-    """Of N_k, this is hubness (Radovanović et al. 2010)."""
+    """Hubness, if `counts` are how often each candidate is nearest (Radovanović et al. 2010)."""
     spread = counts.std()
     return float((((counts - counts.mean()) / spread) ** 3).mean()) if spread else 0.0
 

@@ -1,15 +1,24 @@
 """Measures that need whole rows of scores, gathered a slice of queries at a time."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from zslab.data.task import Trial
 from zslab.evaluate.accuracy import mean_per_class
-from zslab.evaluate.hubness import occurrences, skewness
+from zslab.evaluate.hubness import skewness
 from zslab.runtime.arrays import Array, Floats, Indices
 
 TOP_K = (2, 3, 5)
-HUB_K = 1
 _CURVE_POINTS = 400
+
+
+class Leaders(NamedTuple):
+    """The scores that matter in a row: the `depth` highest of each group of columns."""
+
+    groups: Sequence[Indices]
+    depth: int
 
 
 class Ranking:
@@ -19,28 +28,36 @@ class Ranking:
         self._trial = trial
         count, task = len(trial.truth), trial.task
         self.scores = np.empty((count, len(task.candidates)), np.float32) if keep_scores else None
-        self._is_seen = np.isin(task.candidates, task.seen)
+        is_seen = np.isin(task.candidates, task.seen)
+        self._groups = [np.flatnonzero(kind) for kind in (is_seen, ~is_seen) if kind.any()]
+        self._own = np.searchsorted(task.candidates, trial.truth) % len(task.candidates)
+        self._is_candidate = task.candidates[self._own] == trial.truth
         self._rank = np.empty(count, int)
         self._occurrences = np.zeros(len(task.candidates), int)
-        self._query_is_seen = trial.is_seen
         self._margin = np.empty(count)  # of the best seen candidate over the best unseen one
         self._right_in_group = np.empty(count, bool)
+
+    @property
+    def leaders(self) -> Leaders | None:
+        """The scores that `add` needs, unless it keeps them all. Any other may be −∞."""
+        return Leaders(self._groups, max(TOP_K)) if self.scores is None else None
 
     def add(self, rows: slice, scores: Floats) -> None:
         if self.scores is not None:
             self.scores[rows] = scores
-        truth = self._trial.truth[rows]
-        right = self._trial.task.candidates == truth[:, None]
-        own = np.where(right, scores, -np.inf).max(axis=1, keepdims=True)
-        earlier = self._trial.task.candidates < truth[:, None]
-        ahead = (scores > own) | ((scores == own) & earlier)  # as argmax breaks ties
-        self._rank[rows] = ahead.sum(axis=1)
-        self._occurrences += occurrences(scores, HUB_K)
-        if self._is_seen.any():
-            best = [scores[:, side].max(axis=1) for side in (self._is_seen, ~self._is_seen)]
-            self._margin[rows] = best[0] - best[1]
-            same_group = self._is_seen == self._query_is_seen[rows, None]
-            self._right_in_group[rows] = ~(ahead & same_group).any(axis=1) & right.any(axis=1)
+        own, is_candidate, each = self._own[rows], self._is_candidate[rows], np.arange(len(scores))
+        best = scores.argmax(axis=1)
+        self._occurrences += np.bincount(best, minlength=scores.shape[1])
+        wrong = best != own
+        others, bar = scores[wrong], scores[each, own][wrong, None]
+        earlier = np.arange(scores.shape[1]) < own[wrong, None]  # as argmax breaks ties
+        rank = np.zeros(len(scores), int)
+        rank[wrong] = ((others > bar) | ((others == bar) & earlier)).sum(axis=1)
+        self._rank[rows] = np.where(is_candidate, rank, np.iinfo(int).max)
+        if len(self._groups) == 2:
+            seen, unseen = (group[scores.take(group, 1).argmax(axis=1)] for group in self._groups)
+            self._margin[rows] = scores[each, seen] - scores[each, unseen]
+            self._right_in_group[rows] = ((seen == own) | (unseen == own)) & is_candidate
 
     def metrics(self) -> dict[str, float]:
         """Top-k accuracy per class, and the area under the seen–unseen curve, in per cent."""

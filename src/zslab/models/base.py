@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from zslab.data.dataset import Views, take
 from zslab.data.task import Task, Trial
+from zslab.evaluate.ranking import Leaders
 from zslab.evaluate.validation import validation_score
 from zslab.runtime.arrays import Floats, Indices
 from zslab.runtime.context import Context
@@ -26,6 +27,10 @@ class Classifier(Storable, ABC):
     @abstractmethod
     def scores(self, queries: Views) -> Floats:
         """(queries, candidates), in the order of the task's candidates. Higher is likelier."""
+
+    def leading_scores(self, queries: Views, leaders: Leaders) -> Floats:
+        """`scores`, but any that is not among the `leaders` may be −∞, where that is cheaper."""
+        return self.scores(queries)
 
     def best(self, queries: Views, grid: Sequence["Model"] = ()) -> Indices:
         """(models, queries): the column of the highest score, under each model of a grid.

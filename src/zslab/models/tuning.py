@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from zslab.data.dataset import Views, count_rows, take
 from zslab.data.task import Task
+from zslab.evaluate.ranking import Leaders
 from zslab.models.base import Classifier, Model, Tuning, Validation
 from zslab.runtime.arrays import Floats, Indices, Mask, chunks
 from zslab.runtime.context import Context
@@ -56,10 +58,21 @@ class Penalised(Classifier):
     penalty: float
 
     def scores(self, queries: Views) -> Floats:
-        return self.classifier.scores(queries) - self.penalty * self.is_seen
+        return self._lowered(self.classifier.scores(queries))
+
+    def leading_scores(self, queries: Views, leaders: Leaders) -> Floats:
+        """The penalty keeps the order among the seen classes, and among the unseen."""
+        kinds = (self.is_seen, ~self.is_seen)
+        parts = [
+            own for group in leaders.groups for kind in kinds if len(own := group[kind[group]])
+        ]
+        return self._lowered(self.classifier.leading_scores(queries, Leaders(parts, leaders.depth)))
 
     def learnt(self) -> dict[str, float]:
         return self.classifier.learnt() | {"seen_penalty": self.penalty}
+
+    def _lowered(self, scores: Floats) -> Floats:
+        return scores - (self.penalty * self.is_seen).astype(np.result_type(scores, np.float32))
 
 
 @contextmanager
@@ -76,16 +89,19 @@ def best_columns(
     candidates: int,
     grid: Sequence[Model] = (),
     on_scores: Callable[[slice, Floats], None] | None = None,
+    leaders: Leaders | None = None,
 ) -> Indices:
     """(models, queries): each query's best candidate, found a chunk of queries at a time.
 
-    `on_scores` is given every score, which costs BZSL far more than the best alone.
+    `on_scores` is given every score, which costs BZSL far more than the best alone. If it
+    needs only some `leaders`, which must hold the best, the other scores may be −∞.
     """
     columns = []
+    score = partial(classifier.leading_scores, leaders=leaders) if leaders else classifier.scores
     for rows in chunks(count_rows(queries), max(_HELD_SCORES // candidates, 4096)):
         if on_scores is None:
             columns.append(classifier.best(take(queries, rows), grid))
         else:
-            on_scores(rows, scores := classifier.scores(take(queries, rows)))
+            on_scores(rows, scores := score(take(queries, rows)))
             columns.append(scores.argmax(axis=1)[None])
     return np.concatenate(columns, axis=1)

@@ -1,7 +1,7 @@
-"""Cheap bounds on every column's log density, which rule most columns out of the argmax.
+"""Cheap bounds on every column's log density, which rule most columns out of the highest few.
 
-A column cannot have a query's highest density if its upper bound is below another column's lower
-bound. Pruning by that rule changes no answer. `tiles.bounding_tile` derives the bounds.
+A column cannot have one of a query's k highest densities if its upper bound is below the lower
+bounds of k others. Pruning by that rule changes no answer. `tiles.bounding_tile` has the bounds.
 """
 
 from collections.abc import Sequence
@@ -10,10 +10,11 @@ import numpy as np
 
 from zslab.models.bayesian.predictive import StudentTs
 from zslab.models.bayesian.tiles import Tile, bounding_tile
-from zslab.runtime.arrays import chunks
+from zslab.runtime.arrays import Indices, chunks
 from zslab.runtime.backend import Backend, Tensor
 
 _TILE_COLUMNS = 48
+_PARTS = 32  # of a group of columns, whose highest bounds cost far less to find than to sort all
 
 
 class SampleMeans:
@@ -57,12 +58,25 @@ class Bounds:
             for rows in [np.arange(part.start, part.stop)]
         ]
 
-    def may_win(self, queries: Tensor, distances: Tensor) -> Tensor:
-        """Whether each column's upper bound reaches each query's best lower bound: (columns, n)."""
-        xp = self._backend.xp
-        lower, upper = self._backend.empty(2, *distances.shape)
+    def may_lead(
+        self, queries: Tensor, distances: Tensor, groups: Sequence[Indices], depth: int
+    ) -> Tensor:
+        """Whether a column may be among the `depth` highest of its group: (columns, n).
+
+        `groups` lists the columns of each. A column in none of them never leads.
+        """
+        backend, xp = self._backend, self._backend.xp
+        lower, upper = backend.empty(2, *distances.shape)
         for tile in self._tiles:
-            bounds = tile.log_density(xp, tile.project(queries), distances[tile.columns])
+            bounds = tile.log_density(xp, tile.project(xp, queries), distances[tile.columns])
             lower[tile.columns], upper[tile.columns] = bounds[:, 0], bounds[:, 1]
-        best = xp.amax(lower, axis=0)
-        return upper >= best - 1e-4 * (xp.abs(best) + queries.shape[1])  # room for rounding
+        alive = xp.zeros_like(upper, dtype=xp.bool)
+        for group in groups:
+            # Each part's best is another column, so `depth` columns reach the floor.
+            parts = [backend.indices(group[i::_PARTS]) for i in range(min(_PARTS, len(group)))]
+            best = np.sort([backend.to_numpy(xp.amax(lower[part], axis=0)) for part in parts], 0)
+            floor = best[-depth] if depth <= len(parts) else np.full(len(queries), -np.inf)
+            floor = floor - 1e-4 * (np.abs(floor) + queries.shape[1])  # room for rounding
+            for part in parts:
+                alive[part] = upper[part] >= backend.floats(floor)
+        return alive

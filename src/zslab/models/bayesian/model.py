@@ -10,6 +10,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 
 from zslab.data.dataset import Views
 from zslab.data.task import Task, attributes, vectors
+from zslab.evaluate.ranking import Leaders
 from zslab.models.base import Classifier, Model
 from zslab.models.bayesian import surrogates
 from zslab.models.bayesian.prior import LibraryPrior, Prior
@@ -103,12 +104,17 @@ class BayesianClassifier(Classifier):
     device: str = "cpu"
 
     def scores(self, queries: Views) -> Floats:
-        densities = self._scorer.log_density(vectors(queries))
-        return densities if self.columns is None else densities[:, self.columns]
+        return self._of_candidates(self._scorer.log_density(vectors(queries)))
+
+    def leading_scores(self, queries: Views, leaders: Leaders) -> Floats:
+        if self.columns is not None:
+            leaders = leaders._replace(groups=[self.columns[group] for group in leaders.groups])
+        return self._of_candidates(self._scorer.log_density(vectors(queries), leaders))
 
     def best(self, queries: Views, grid: Sequence[Model] = ()) -> Indices:
         if self.columns is not None:
-            return super().best(queries, grid)
+            winner = Leaders([np.arange(len(self.columns))], 1)
+            return self.leading_scores(queries, winner).argmax(axis=1)[None]
         if len(grid) <= 1:
             return self._scorer.best(vectors(queries))
         priors = cast(Sequence[Prior], grid)
@@ -120,6 +126,9 @@ class BayesianClassifier(Classifier):
     def __getstate__(self) -> dict[str, Any]:
         """The scorer cannot be pickled, as scikit-learn's users expect of an estimator."""
         return {name: value for name, value in vars(self).items() if name != "_scorer"}
+
+    def _of_candidates(self, densities: Floats) -> Floats:
+        return densities if self.columns is None else densities.take(self.columns, axis=1)
 
     @property
     def _options(self) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 """Scoring queries against every column, a chunk at a time, on the CPU or a GPU."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
 
+from zslab.evaluate.ranking import Leaders
 from zslab.models.bayesian.bounds import Bounds, SampleMeans
 from zslab.models.bayesian.predictive import StudentTs, predictives
 from zslab.models.bayesian.prior import Prior
@@ -22,7 +24,7 @@ _TILE_ROWS = 384  # of a tile's basis: enough for a fast matrix product
 _TILE_SCORES = 192  # columns × priors of a tile, so that its densities stay in the CPU's cache
 _CHUNK_QUERIES = 512
 _BUFFER_NUMBERS = 1 << 25  # the most numbers that a thread keeps in memory
-_BOUND_RANK = 2  # eigenpairs of each scatter that the bounds use
+_BOUND_RANKS = (0, 2)  # eigenpairs of each scatter that the bounds may use
 _GRID_PRIORS = 64  # priors that are scored in one pass
 _PROBES = 64  # queries on which pruning is tried
 
@@ -59,37 +61,54 @@ class Scorer:
         ]
         self._tiles = thread_map(lambda part: exact_tile(*part, backend), plan)
 
-    def log_density(self, vectors: Floats) -> Floats:
-        """log T(x | μ̄, Σ̄, v̄) under the first prior, as (queries, columns)."""
+    def log_density(self, vectors: Floats, leaders: Leaders | None = None) -> Floats:
+        """log T(x | μ̄, Σ̄, v̄) under the first prior, as (queries, columns).
+
+        With `leaders`, a density that cannot be among them may be given as −∞.
+        """
         densities = np.empty((len(vectors), len(self._means)))
+        jacobian = self._statistics.log_det_w / 2  # of the whitening
 
-        def fill(rows: slice) -> None:
-            queries, distances = self._whiten(vectors[rows])
-            block = self._backend.empty(*distances.shape)
-            for tile, density in self._all_densities(queries, distances):
-                block[tile.columns] = density[:, 0]
-            densities[rows] = self._backend.to_numpy(block).T
+        def fill(part: slice, found: Densities) -> None:
+            block = self._backend.empty(len(self._means), part.stop - part.start)
+            if leaders:
+                block[:] = -np.inf
+            for rows, tile, density in found:
+                is_whole = len(rows) == block.shape[1]
+                block[tile.columns if is_whole else (tile.columns[:, None], rows)] = density[:, 0]
+            np.subtract(self._backend.to_numpy(block).T, jacobian, densities[part], dtype=float)
 
-        self._backend.map(fill, chunks(len(vectors), self._chunk_queries), "scoring")
-        densities -= self._statistics.log_det_w / 2  # the Jacobian of the whitening
+        self._score(vectors, leaders, fill)
         return densities
 
     def best(self, vectors: Floats) -> Indices:
         """The column of highest density for each prior and query, as (priors, queries)."""
         columns = np.empty((self._priors, len(vectors)), np.int64)
+
+        def fill(part: slice, found: Densities) -> None:
+            columns[:, part] = self._argmax(found, part.stop - part.start)
+
         # Under a grid few columns lose everywhere, and the bounds cost as much as they save.
-        prune = self._priors == 1 and self._pruning_pays(vectors[:: len(vectors) // _PROBES + 1])
-        evaluate = self._pruned_densities if prune else self._unpruned_densities
-        # Pruning leaves each tile few queries, so it takes longer chunks.
-        size = min(4 * _CHUNK_QUERIES, _BUFFER_NUMBERS // 4 // len(self._means))
-
-        def fill(rows: slice) -> None:
-            queries, distances = self._whiten(vectors[rows])
-            columns[:, rows] = self._argmax(evaluate(queries, distances), len(queries))
-
-        parts = chunks(len(vectors), size if prune else self._chunk_queries)
-        self._backend.map(fill, parts, "scoring")
+        winner = Leaders([np.arange(len(self._means))], 1) if self._priors == 1 else None
+        self._score(vectors, winner, fill)
         return columns
+
+    def _score(
+        self, vectors: Floats, leaders: Leaders | None, take: Callable[[slice, Densities], None]
+    ) -> None:
+        """Hand each chunk's densities to `take`: all, or if it pays, those that may lead."""
+        sample = vectors[:: len(vectors) // _PROBES + 1]
+        if leaders and (bounds := self._cheapest_bounds(sample, leaders)):
+            evaluate = partial(self._pruned_densities, bounds, leaders)
+            # Pruning leaves each tile few queries, so it takes longer chunks.
+            size = min(4 * _CHUNK_QUERIES, _BUFFER_NUMBERS // 2 // len(self._means))
+        else:
+            evaluate, size = partial(self._all_densities), self._chunk_queries
+
+        def score(part: slice) -> None:
+            take(part, evaluate(*self._whiten(vectors[part])))
+
+        self._backend.map(score, chunks(len(vectors), size), "scoring")
 
     def _whiten(self, vectors: Floats) -> tuple[Tensor, Tensor]:
         """The whitened queries (n, d), and their squared distances to each x̄ (columns, n)."""
@@ -108,36 +127,42 @@ class Scorer:
             winner[prior, rows[query]] = tile.columns[density[:, prior, query].argmax(axis=0)]
         return self._backend.to_numpy(winner)
 
-    def _pruning_pays(self, sample: Floats) -> bool:
-        """Whether the bounds rule out enough columns for a sample of the queries.
+    def _cheapest_bounds(self, sample: Floats, leaders: Leaders) -> Bounds | None:
+        """Those that leave the fewest projections for a sample of the queries, if any pay.
 
-        Pruned tiles cannot share projections, so pruning must save over half of the work.
+        Pruned tiles cannot share projections, so pruning must save over half of them.
         """
-        survivors = self._survivors(*self._whiten(sample))
-        work = np.array([np.prod(tile.basis.shape[:2]) for tile in self._tiles])
-        return bool(work @ [len(rows) for rows in survivors] < 0.4 * work.sum() * len(sample))
+        whitened = self._whiten(sample)
+        heights = np.array([math.prod(tile.basis.shape[:2]) for tile in self._tiles])
+        cheapest, least = None, 0.5 * heights.sum()
+        for rank, bounds in zip(_BOUND_RANKS, self._bounds, strict=True):
+            counts = [len(rows) for rows in self._survivors(bounds, leaders, *whitened)]
+            if (work := heights @ counts / len(sample) + (rank + 1) * len(self._means)) < least:
+                cheapest, least = bounds, work
+        return cheapest
 
-    def _pruned_densities(self, queries: Tensor, distances: Tensor) -> Densities:
-        for tile, rows in zip(self._tiles, self._survivors(queries, distances), strict=True):
-            if len(rows):
-                projections, own_distances = (
-                    tile.project(queries[rows]),
-                    distances[tile.columns[:, None], rows],
-                )
-                yield rows, tile, tile.log_density(self._backend.xp, projections, own_distances)
-
-    def _unpruned_densities(self, queries: Tensor, distances: Tensor) -> Densities:
-        rows = self._backend.indices(np.arange(len(queries)))
-        return ((rows, tile, density) for tile, density in self._all_densities(queries, distances))
-
-    def _survivors(self, queries: Tensor, distances: Tensor) -> list[Tensor]:
-        """For each tile, the queries at which one of its columns may have the highest density."""
-        alive = self._bounds.may_win(queries, distances)
+    def _survivors(
+        self, bounds: Bounds, leaders: Leaders, queries: Tensor, distances: Tensor
+    ) -> list[Tensor]:
+        """For each tile, the queries at which one of its columns may lead."""
+        alive = bounds.may_lead(queries, distances, *leaders)
         return [self._backend.xp.where(alive[tile.columns].any(axis=0))[0] for tile in self._tiles]
 
-    def _all_densities(self, queries: Tensor, distances: Tensor) -> Iterator[tuple[Tile, Tensor]]:
-        """Every tile with its log densities. Surrogates reuse their species' projections."""
-        xp = self._backend.xp
+    def _pruned_densities(
+        self, bounds: Bounds, leaders: Leaders, queries: Tensor, distances: Tensor
+    ) -> Densities:
+        xp, survivors = self._backend.xp, self._survivors(bounds, leaders, queries, distances)
+        for tile, rows in zip(self._tiles, survivors, strict=True):
+            if len(rows):
+                projections, own = (
+                    tile.project(xp, queries[rows]),
+                    distances[tile.columns[:, None], rows],
+                )
+                yield rows, tile, tile.log_density(xp, projections, own)
+
+    def _all_densities(self, queries: Tensor, distances: Tensor) -> Densities:
+        """Every tile at every query. Surrogates reuse their species' projections."""
+        xp, rows = self._backend.xp, self._backend.indices(np.arange(len(queries)))
         starts, mixing = self._shared_projections
         buffer = self._backend.empty(starts[-1], len(queries))
         for index, tile in enumerate(self._tiles):
@@ -146,10 +171,11 @@ class Scorer:
                 along_deltas = (deltas @ queries.T).reshape(len(mixer), -1, len(queries))
                 projections = xp.concat([mixer @ buffer[sources], along_deltas], axis=1)
             else:
-                projections = tile.project(queries)
-            if index < len(starts) - 1:
-                buffer[starts[index] : starts[index + 1]] = projections.reshape(-1, len(queries))
-            yield tile, tile.log_density(xp, projections, distances[tile.columns])
+                kept = (
+                    buffer[starts[index] : starts[index + 1]] if index + 1 < len(starts) else None
+                )
+                projections = tile.project(xp, queries, kept)
+            yield rows, tile, tile.log_density(xp, projections, distances[tile.columns])
 
     @cached_property
     def _shared_projections(self) -> tuple[list[int], dict[int, tuple[Tensor, Tensor, Tensor]]]:
@@ -191,8 +217,8 @@ class Scorer:
         return int(np.clip(_BUFFER_NUMBERS // per_query, 64, _CHUNK_QUERIES))
 
     @cached_property
-    def _bounds(self) -> Bounds:
-        return Bounds(self._ppds, self._tiles, self._backend, _BOUND_RANK)
+    def _bounds(self) -> list[Bounds]:
+        return [Bounds(self._ppds, self._tiles, self._backend, rank) for rank in _BOUND_RANKS]
 
 
 def best_over_grid(

@@ -21,6 +21,10 @@ from zslab.runtime.parallel import thread_map
 LEAST_SHRINKAGE = 1e-6  # replaces a smaller shrinkage when W cannot be inverted
 _SINGULAR = 1e-10  # W counts as singular below this ratio of its least to its mean eigenvalue
 _EPSILON = np.finfo(np.float64).eps
+_BATCH_ROWS = 1024  # about as many are held in float64 at a time
+_LANES = 4  # partial sums of W; a fixed number, so that rounding does not depend on the cores
+
+_Eigenpairs = tuple[Floats, Floats, Floats]  # an item of each of the lists of `Scatters`
 
 
 @dataclass(frozen=True)
@@ -66,37 +70,49 @@ def summarise(
     """
     groups = rows_by_label(labels, 0)
     counts = np.array([len(rows) for rows in groups])
-    ends = np.cumsum(counts)
-    residuals = vectors[np.concatenate(groups)].astype(np.float64)
+    batches = rows_by_label(np.unique(counts.cumsum() // _BATCH_ROWS, return_inverse=True)[1], 0)
     means = np.empty((len(groups), vectors.shape[1]))
-    for species, rows in enumerate(np.split(residuals, ends[:-1])):
-        # Measured from the first row, identical rows leave a scatter of exactly zero.
-        first = rows[0].copy()
-        rows -= first
-        means[species] = first + (shift := rows.mean(axis=0))
-        rows -= shift
-    origin = means.mean(axis=0)
 
-    within = _mean_covariance(residuals, counts)
+    def residuals(batch: Indices) -> tuple[Floats, Indices]:
+        """The rows of some species less their means, which it records, and where to split them."""
+        rows = vectors[np.concatenate([groups[i] for i in batch])].astype(np.float64, copy=False)
+        splits = counts[batch].cumsum()[:-1]
+        for species, own in zip(batch, np.split(rows, splits), strict=True):
+            # Measured from the first row, identical rows leave a scatter of exactly zero.
+            means[species] = own[0]
+            own -= means[species]
+            own -= (shift := own.sum(axis=0) / len(own))
+            means[species] += shift
+        return rows, splits
+
+    def summed_covariances(lane: list[Indices]) -> Floats:
+        total = np.zeros((vectors.shape[1],) * 2)
+        for batch in lane:
+            rows = residuals(batch)[0]
+            rows *= np.repeat(np.maximum(counts[batch] - 1, 1) ** -0.5, counts[batch])[:, None]
+            total += rows.T @ rows
+        return total
+
+    # W is the mean of the unbiased covariances, over the species with two specimens or more.
+    lanes = [batches[first::_LANES] for first in range(min(_LANES, len(batches)))]
+    within = np.sum(thread_map(summed_covariances, lanes), axis=0) / max((counts > 1).sum(), 1)
     whitener, log_det_w, shrinkage = _whitening(within, shrinkage, means)
-    for part in chunks(len(residuals), 4096):
-        residuals[part] = residuals[part] @ whitener
-    scatters = _decompose([[rows] for rows in np.split(residuals, ends[:-1])], keep_mixers=False)
-    pooled = _decompose([[scatters.directions[i] for i in group] for group in members], True)
-    means = (means - origin) @ whitener
+
+    def of_species(batch: Indices) -> list[_Eigenpairs]:
+        rows, splits = residuals(batch)
+        return [_eigenpairs(own, keep_mixer=False) for own in np.split(rows @ whitener, splits)]
+
+    def of_surrogates(part: slice) -> list[_Eigenpairs]:
+        stacks = (np.concatenate([scatters.directions[i] for i in each]) for each in members[part])
+        return [_eigenpairs(rows, keep_mixer=True) for rows in stacks]
+
+    scatters = _collected(thread_map(of_species, batches))
+    pooled = _collected(thread_map(of_surrogates, chunks(len(members), 16)))
+    origin = means.mean(axis=0)
+    centred = (means - origin) @ whitener
     return Statistics(
-        origin, whitener, log_det_w, shrinkage, counts, means, scatters, list(members), pooled
+        origin, whitener, log_det_w, shrinkage, counts, centred, scatters, list(members), pooled
     )
-
-
-def _mean_covariance(residuals: Floats, counts: Indices) -> Floats:
-    """W: the mean of the unbiased covariances, over the species with two specimens or more."""
-    weights = np.repeat(np.maximum(counts - 1, 1) ** -0.5, counts)[:, None]
-    total = np.zeros((residuals.shape[1],) * 2)
-    for part in chunks(len(residuals), 4096):
-        weighted = residuals[part] * weights[part]
-        total += weighted.T @ weighted
-    return total / max(int((counts > 1).sum()), 1)
 
 
 def _whitening(within: Floats, shrinkage: float, means: Floats) -> tuple[Floats, float, float]:
@@ -111,20 +127,15 @@ def _whitening(within: Floats, shrinkage: float, means: Floats) -> tuple[Floats,
     return axes / np.sqrt(variances), float(np.log(variances).sum()), shrinkage
 
 
-def _decompose(stacks: Sequence[Sequence[Floats]], keep_mixers: bool) -> Scatters:
-    """Eigenpairs of RᵀR for each stack of rows R, through the smaller of RRᵀ and RᵀR."""
+def _eigenpairs(rows: Floats, keep_mixer: bool) -> _Eigenpairs:
+    """Those of RᵀR for the rows R, through the smaller of RRᵀ and RᵀR."""
+    wide = len(rows) <= rows.shape[1]
+    values, axes = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
+    kept = np.flatnonzero(values > 4 * _EPSILON * len(values) * values.max(initial=0))[::-1]
+    values, axes = values[kept], axes.T[kept]
+    directions = axes @ rows if wide else np.sqrt(values)[:, None] * axes
+    return values, directions, axes if wide and keep_mixer else np.empty((len(kept), 0))
 
-    def eigenpairs(blocks: Sequence[Floats]) -> tuple[Floats, Floats, Floats]:
-        rows = np.concatenate(blocks)
-        wide = len(rows) <= rows.shape[1]
-        values, axes = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
-        kept = np.flatnonzero(values > 4 * _EPSILON * len(values) * values.max(initial=0))[::-1]
-        values, axes = values[kept], axes.T[kept]
-        directions = axes @ rows if wide else np.sqrt(values)[:, None] * axes
-        return values, directions, axes if wide and keep_mixers else np.empty((len(kept), 0))
 
-    batches = [stacks[part] for part in chunks(len(stacks), 32)]
-    done = [
-        item for batch in thread_map(lambda b: [*map(eigenpairs, b)], batches) for item in batch
-    ]
-    return Scatters(*([item[field] for item in done] for field in range(3)))
+def _collected(batches: list[list[_Eigenpairs]]) -> Scatters:
+    return Scatters(*([item[field] for batch in batches for item in batch] for field in range(3)))

@@ -55,9 +55,12 @@ class Tile:
         taken = {name: getattr(self, name)[at] for name in by_column}
         return replace(self, polynomial=self.polynomial[:, at], **taken)
 
-    def project(self, queries: Tensor) -> Tensor:
-        """Project queries (n, d) on the basis, giving (columns, height, n)."""
-        flat = self.basis.reshape(-1, self.basis.shape[2]) @ queries.T
+    def project(self, xp: Any, queries: Tensor, out: Tensor = None) -> Tensor:
+        """Project queries (n, d) on the basis, giving (columns, height, n).
+
+        `out`, of shape (columns · height, n), is where to keep them.
+        """
+        flat = xp.matmul(self.basis.reshape(-1, self.basis.shape[2]), queries.T, out=out)
         return flat.reshape(*self.basis.shape[:2], -1)
 
     def log_density(self, xp: Any, projections: Tensor, distances: Tensor) -> Tensor:
