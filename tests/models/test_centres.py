@@ -1,5 +1,7 @@
 import itertools
 from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import ot
@@ -7,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 from sklearn.datasets import make_blobs
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge as PlainRidge
@@ -21,7 +23,7 @@ from zslab.data.sources.simulator import Simulated
 from zslab.embed.base import Features
 from zslab.evaluate import validation
 from zslab.evaluate.accuracy import AccuracyScorer
-from zslab.models.centres import clustering, refinement, regression
+from zslab.models.centres import clustering, regression, shares, space
 from zslab.models.centres.regression import predict_centres
 from zslab.models.centres.ridge import Ridge
 from zslab.models.centres.sinkhorn import sinkhorn
@@ -31,6 +33,7 @@ from zslab.models.centres.transport import Transport
 from zslab.models.tuning import fit_model
 from zslab.runtime.cache import Cache
 from zslab.runtime.context import Context, Observer
+from zslab.training import centre_module
 from zslab.training.centres import CentreModel
 
 
@@ -106,6 +109,43 @@ def test_the_loss_is_vcl_plus_beta_times_the_structure(small):
 def test_validation_says_when_to_stop(small):
     task = embedded(small, Conventional()).task
     assert fit_model(CentreModel(patience=50), task, Context()).learnt()["steps"] < 500
+
+
+def test_an_inner_training_ends_on_a_plateau_or_far_behind_its_rival():
+    def last_step(tracker, curve):
+        trainer = SimpleNamespace(sanity_checking=False, should_stop=False)
+        for step in range(10, 2001, 10):
+            point = centre_module.ValidationPoint(step, curve(step), 0)
+            tracker.on_validation_batch_end(trainer, None, point)
+            if trainer.should_stop:
+                break
+        return step
+
+    # Nine points are averaged, so the middle of the first window that is level is step 340.
+    first = centre_module.BestStep(100)
+    assert last_step(first, lambda step: min(step, 300) / 2 + step / 10_000) == 450
+    for lag, expected in ((3, 100), (1, 450)):
+        later = centre_module.BestStep(100, first, margin=2)
+        assert last_step(later, lambda step, lag=lag: min(step, 300) / 2 - lag) == expected
+
+
+def test_a_large_plan_serves_several_steps(small, monkeypatch):
+    trial, costs, plan = embedded(small, Conventional()), [], Matching.plan
+    monkeypatch.setattr(centre_module, "_PLANNED_PAIRS", len(trial.task.unseen) ** 2 // 4)
+    monkeypatch.setattr(Matching, "plan", lambda *a: costs.append(a[1]) or plan(*a))
+    assert marks(CentreModel(structure=Matching(), beta=5e-4, steps=50), trial)["unseen"] > 50
+    assert len(costs) == 10
+
+
+def test_what_does_not_depend_on_beta_is_done_once(small, monkeypatch):
+    calls, task = [], embedded(small, Conventional()).task
+    for owner, name in ((space, "_fitted_space"), (clustering.Clustering, "_cluster")):
+        real = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *a, f=real: calls.append(f.__name__) or f(*a))
+    for beta in (0.1, 0.2):
+        model = CentreModel(structure=Chamfer(), beta=beta, most_steps=10)
+        fit_model(model, task, Context(cache=Cache(Path("cache"), 10**9)))
+    assert calls == ["_fitted_space", "_cluster"] * 2  # for the inner task, and for the task
 
 
 def test_validation_drops_a_beta_that_harms_and_else_keeps_the_first(small):
@@ -199,14 +239,29 @@ def test_the_tuned_penalty_gives_unseen_classes_their_chance(simulated):
 
 
 def test_transport_s_assignment_is_a_softmax_however_it_is_cut(monkeypatch):
-    monkeypatch.setattr(refinement, "_HELD_PAIRS", 1)
+    monkeypatch.setattr(shares, "_CHUNK_PAIRS", 1)
     random = np.random.default_rng(0)
-    queries, centres = (normalize(random.normal(size=(n, 6))) for n in (5000, 9))
+    queries, centres = (normalize(random.normal(size=(n, 6))) for n in (9000, 9))
     potential, moving = random.normal(size=9), np.arange(9) % 2 == 0
-    shares = softmax(queries @ centres.T / 0.1 + potential, axis=1)
-    sizes, sums = refinement._assign(queries, centres, potential, 0.1, moving)
-    np.testing.assert_allclose(sizes, shares.sum(axis=0))
-    np.testing.assert_allclose(sums, (shares.T @ queries)[moving])
+    expected = softmax(queries @ centres.T / 0.1 + potential, axis=1)
+    seen = shares.SeenOdds.of(queries, centres[~moving] / 0.1)
+    rival = seen.log_total(potential[~moving])
+    sizes, sums, left = shares.assign(queries, centres[moving] / 0.1, potential[moving], rival)
+    np.testing.assert_allclose(sizes, expected.sum(axis=0)[moving])
+    np.testing.assert_allclose(sums, (expected.T @ queries)[moving])
+    np.testing.assert_allclose(seen.sizes(potential[~moving], left), expected.sum(axis=0)[~moving])
+
+
+def test_seen_odds_too_many_to_keep_stay_near_the_softmax(monkeypatch):
+    monkeypatch.setattr(shares, "_KEPT_PAIRS", 2000 * 100)
+    random = np.random.default_rng(0)
+    queries, centres = (normalize(random.normal(size=(n, 16))) for n in (2000, 400))
+    potential, seen = random.normal(0, 0.3, 400), shares.SeenOdds.of(queries, centres / 0.04)
+    logits = queries @ centres.T / 0.04 + potential
+    assert 0 < seen.kept.nnz <= 2000 * 100
+    np.testing.assert_allclose(seen.log_total(potential), logsumexp(logits, axis=1), atol=0.03)
+    sizes = seen.sizes(potential, np.ones(2000))
+    np.testing.assert_allclose(sizes, softmax(logits, axis=1).sum(axis=0), rtol=0.05)
 
 
 def test_a_large_trial_is_judged_on_an_even_sample(small, monkeypatch):

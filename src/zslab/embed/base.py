@@ -136,6 +136,8 @@ class Embedding:
 
     def __call__(self, items: Array) -> Floats:
         """Embed each distinct item once, a chunk at a time."""
+        if isinstance(self.encoder, Unchanged):  # Finding repeats would cost more than it saves.
+            return self.finish(items)
         first, inverse = distinct(items)
         parts = (items[first[rows]] for rows in chunks(len(first), _CHUNK_ROWS))
         return np.concatenate([self.finish(self.encoder(part)) for part in parts])[inverse]

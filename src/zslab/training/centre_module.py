@@ -13,7 +13,7 @@ from zslab.evaluate.validation import validation_score
 from zslab.models.centres.network import CentreNetwork, centre_loss
 from zslab.models.centres.structure import Structure
 from zslab.models.centres.targets import Targets
-from zslab.runtime.arrays import Floats, Indices
+from zslab.runtime.arrays import Floats
 from zslab.runtime.context import Observer
 from zslab.runtime.errors import UserError
 from zslab.training.data import Batches
@@ -21,6 +21,8 @@ from zslab.training.data import Batches
 STEPS_PER_EPOCH = 10  # Every step sees every class, so an epoch is only the time between checks.
 
 _SMOOTHING = 9  # validation points that are averaged, since one is noisy
+_LEAST_GAIN = 0.25  # points of the smoothed score that count as a rise
+_PLANNED_PAIRS = 4_000_000  # candidates × clusters a step; a larger plan serves several steps
 _DIAGNOSTIC_WORK = 2e8  # multiplications a step that diagnostics may cost
 
 Scorer = Callable[[Floats], tuple[float, float]]  # centres → the score, and its seen penalty
@@ -59,6 +61,8 @@ class CentreModule(LightningModule):
         self.decay_from, self.candidate_rows = decay_from, targets.candidate_rows
         self.candidate_attributes = targets.attributes[targets.candidate_rows]
         self.register_buffer("clusters", torch.tensor(targets.clusters))
+        pairs = len(targets.candidate_rows) * len(targets.clusters)
+        self._steps_per_plan = pairs // _PLANNED_PAIRS + 1
 
     def centres(self) -> Floats:
         """The predicted centre of each candidate."""
@@ -82,9 +86,7 @@ class CentreModule(LightningModule):
         if not loss.isfinite():
             raise UserError(f"Training diverged. Lower model.learning_rate={self.learning_rate}.")
         if self.structure:
-            cost = 2 - 2 * predicted[self.candidate_rows] @ self.clusters.T
-            plan = self.structure.plan(cost.detach().float().cpu().numpy())
-            loss = loss + self.beta * (cost * cost.new_tensor(plan)).sum()
+            loss = loss + self.beta * self._structure_loss(predicted[self.candidate_rows])
         self.log("loss", loss, batch_size=1)
         return loss
 
@@ -92,6 +94,15 @@ class CentreModule(LightningModule):
         point = ValidationPoint(self.global_step, *scorer(self.centres()))
         self.log_dict({"val_score": point.score, "val_loss": 100 - point.score}, batch_size=1)
         return point
+
+    def _structure_loss(self, predicted: Tensor) -> Tensor:
+        """Σⱼₖ Pⱼₖ ‖pⱼ − c̃ₖ‖², which for unit vectors is 2·ΣP − 2·Σⱼ pⱼ·(P·c̃)ⱼ."""
+        assert self.structure
+        if self.global_step % self._steps_per_plan == 0:
+            cost = (predicted.detach() @ self.clusters.T).mul_(-2).add_(2).float().cpu().numpy()
+            plan = self.clusters.new_tensor(self.structure.plan(cost))
+            self._weight, self._pulls = plan.sum(), plan @ self.clusters
+        return 2 * (self._weight - (predicted * self._pulls).sum())
 
 
 class CentreData(LightningDataModule):
@@ -105,7 +116,7 @@ class CentreData(LightningDataModule):
     ) -> None:
         super().__init__()
         self.targets, self.trial, self.noise, self.images = targets, trial, noise, images
-        self._random = np.random.default_rng(seed)
+        self._random = torch.Generator().manual_seed(seed)
 
     def train_dataloader(self) -> Batches:
         return Batches(self._epoch, STEPS_PER_EPOCH)
@@ -122,17 +133,16 @@ class CentreData(LightningDataModule):
         del self.targets, self.trial
 
     def _epoch(self) -> Iterator[tuple[Tensor, ...]]:
-        targets = self.targets
+        arrays = (self.targets.attributes, self.targets.seen, self.targets.labels)
+        attributes, vectors, labels = map(torch.from_numpy, arrays)
+        spread = self.noise / attributes.shape[1] ** 0.5
         for _ in range(STEPS_PER_EPOCH):
-            attributes, vectors = targets.attributes, targets.seen
-            labels: Indices = np.arange(len(vectors))
-            if self.noise:
-                noise = self._random.standard_normal(attributes.shape, np.float32)
-                attributes = attributes + noise * (self.noise / attributes.shape[1] ** 0.5)
+            noisy = torch.normal(attributes, spread, generator=self._random)
             if self.images:
-                rows = self._random.integers(len(vectors), size=self.images)
-                labels, vectors = targets.problem.labels[rows], vectors[rows]
-            yield tuple(map(torch.from_numpy, (attributes, labels, vectors)))
+                rows = torch.randint(len(vectors), (self.images,), generator=self._random)
+                yield noisy, labels[rows], vectors[rows]
+            else:
+                yield noisy, labels, vectors
 
     def _score(self, centres: Floats) -> tuple[float, float]:
         assert self.trial
@@ -140,23 +150,40 @@ class CentreData(LightningDataModule):
 
 
 class BestStep(Callback):
-    """Stops once the smoothed validation score has not risen for `patience` steps."""
+    """Stops once the smoothed validation score has hardly risen for `patience` steps.
 
-    def __init__(self, patience: int) -> None:
-        self.patience = patience
+    After that many steps, it also stops a training that trails its `rival` by `margin` points.
+    """
+
+    def __init__(self, patience: int, rival: "BestStep | None" = None, margin: float = 0) -> None:
+        self.patience, self._rival, self._margin = patience, rival, margin
         self.points: list[ValidationPoint] = []
 
     @property
     def best(self) -> ValidationPoint:
-        scores = [point.score for point in self.points]
-        window = min(_SMOOTHING, len(scores))
-        totals = np.convolve(scores, np.ones(window), "valid")
-        return self.points[totals.argmax() + window // 2]._replace(score=totals.max() / window)
+        return max(self._smoothed(), key=lambda point: point.score)
 
     def on_validation_batch_end(self, trainer: Trainer, _: Any, point: Any, *__: Any) -> None:
         if not trainer.sanity_checking:
             self.points.append(point)
-            trainer.should_stop |= point.step - self.best.step > self.patience
+            trainer.should_stop |= self._has_levelled() or self._trails()
+
+    def _smoothed(self) -> list[ValidationPoint]:
+        window = min(_SMOOTHING, len(self.points))
+        means = np.convolve([point.score for point in self.points], np.ones(window), "valid")
+        middles = zip(self.points[window // 2 :], means / window, strict=False)
+        return [point._replace(score=mean) for point, mean in middles]
+
+    def _has_levelled(self) -> bool:
+        enough = self.best.score - _LEAST_GAIN
+        reached = next(point for point in self._smoothed() if point.score >= enough)
+        return self.points[-1].step - reached.step > self.patience
+
+    def _trails(self) -> bool:
+        if not self._rival or self.points[-1].step < self.patience:
+            return False
+        pairs = [*zip(self._rival.points, self.points, strict=False)][-_SMOOTHING:]
+        return bool(np.mean([ahead.score - own.score for ahead, own in pairs]) > self._margin)
 
 
 class ShowCentres(Callback):

@@ -47,7 +47,8 @@ class CentreModel(Model):
 
     where j runs over the candidates and c̃ₖ are the centres of the queries' clusters. The first
     term alone is VCL. `structure` gives the plan P: nearest neighbours (CDVSc), a one-to-one
-    matching (BMVSc), or entropic transport (WDVSc).
+    matching (BMVSc), or entropic transport (WDVSc). It is found anew at each step or, from 2,000
+    candidates on, at every few: at every 26th for 10,000.
 
     Parameters
     ----------
@@ -81,7 +82,9 @@ class CentreModel(Model):
     steps : int or None
         How long to train. None takes the best step on an inner task.
     most_steps, patience : int
-        That inner training ends at `most_steps`, or `patience` steps after its best.
+        That inner training ends at `most_steps`, or once its score has risen by less than a
+        quarter of a point in `patience` steps. A later β of `betas` is also given up once it trails
+        the first by 2 points, after that many steps.
     seen_penalty : float or None
         See `zslab.models.base.Model`.
     """
@@ -97,14 +100,14 @@ class CentreModel(Model):
     whiten: PositiveFloat | None = None
     centred: bool = True
     noise: NonNegativeFloat = 0.8
-    hidden: PositiveInt = 512
+    hidden: PositiveInt = 256
     rectified: bool = False
-    learning_rate: PositiveFloat = 1e-3
+    learning_rate: PositiveFloat = 2e-3
     weight_decay: NonNegativeFloat = 1e-4
     decay_from: PositiveInt | None = None
     steps: PositiveInt | None = None
     most_steps: PositiveInt = 2000
-    patience: PositiveInt = 200
+    patience: PositiveInt = 100
 
     @model_validator(mode="after")
     def _has_a_beta(self) -> Self:
@@ -157,7 +160,7 @@ class CentreModel(Model):
             centres = module.centres()
         centres = centres if targets.basis is None else centres @ targets.basis.T
         learnt = {"steps": trainer.global_step} | ({"beta": module.beta} if self.structure else {})
-        return NearestCentre(targets.problem.space, centres, learnt)
+        return NearestCentre(targets.space, centres, learnt)
 
     @_on_one_blas_thread()
     def validate_options(
@@ -172,9 +175,8 @@ class CentreModel(Model):
         schedule = {"max_steps": self.steps or self.most_steps}
         schedule |= {} if stops_early else {"check_val_every_n_epoch": 10**9}
 
-        def validated(option: Self) -> Validation:
+        def validated(option: Self, tracker: BestStep) -> Validation:
             module, data = option._module_and_data(targets, trial, context)
-            tracker = BestStep(self.patience)
             with trainer_for(context, "tuning", [tracker], True, **schedule) as trainer:
                 trainer.fit(module, datamodule=data)
                 point = tracker.best if tracker.points else data.point(module, trainer.global_step)
@@ -183,7 +185,9 @@ class CentreModel(Model):
 
         # Python repeats a warning for each Trainer, so only the final fit's is shown.
         with warnings.catch_warnings(action="ignore", category=SinkhornWarning):
-            return [validated(option) for option in options]
+            first = BestStep(self.patience)
+            others = (BestStep(self.patience, first, _TUNING_MARGIN) for _ in options[1:])
+            return list(map(validated, options, [first, *others]))
 
     def _module_and_data(
         self, targets: Targets, trial: Trial | None, context: Context
@@ -200,7 +204,7 @@ class CentreModel(Model):
         return module, CentreData(targets, trial, self.noise, self.image_batch, context.seed)
 
     def _targets(self, task: Task, context: Context) -> Targets:
-        problem = Problem.of(task, self.whiten, self.centred)
+        problem = Problem.of(task, self.whiten, self.centred, context.cache)
         queries = problem.space(task.pool)
         context.observer.inspect(0, {"queries": queries})
         clusters = self._clusters(task, queries, context) if self.structure else queries[:0]

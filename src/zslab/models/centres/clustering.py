@@ -15,6 +15,8 @@ from zslab.runtime.context import Context
 from zslab.runtime.settings import Settings
 
 _MOST_PAIRS = 10_000_000  # queries × clusters, past which K-means works on mini-batches
+_TRIALS = 8  # rows that are tried for each seed of mini-batch K-means
+_DRAWN_TOGETHER = 16  # seeds whose trials share a matrix product; fewer towards the end
 
 
 class Clustering(Settings):
@@ -50,14 +52,38 @@ class Clustering(Settings):
         # It warns of duplicate rows, or a graph in pieces.
         with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
             if self.components and self.components < min(queries.shape):
-                queries = unit_rows(PCA(self.components, random_state=seed).fit_transform(queries))
+                pca = PCA(self.components, iterated_power=3, random_state=seed)
+                queries = unit_rows(pca.fit_transform(queries))
             if is_large and self.method != "spectral":
                 batches = {"batch_size": 4096, "init_size": 3 * count, "reassignment_ratio": 0}
-                return MiniBatchKMeans(**options, **batches).fit_predict(queries)
+                return MiniBatchKMeans(**options, **batches, init=_seeds).fit_predict(queries)
             if self.method == "kmeans" or count >= len(queries):
                 return KMeans(**options).fit_predict(queries)
             graph = {"affinity": "nearest_neighbors", "n_neighbors": min(10, len(queries) - 1)}
             return SpectralClustering(**options, **graph).fit_predict(queries)
+
+
+def _seeds(rows: Floats, count: int, random_state: np.random.RandomState) -> Floats:
+    """Greedy k-means++ (Arthur and Vassilvitskii 2007), with several seeds' trials drawn at once.
+
+    scikit-learn's reads all the rows for each seed, which takes minutes for thousands of them.
+    """
+    norms = np.einsum("ij,ij->i", rows, rows)
+
+    def distances(chosen: Indices) -> Floats:
+        return np.maximum(-2 * rows[chosen] @ rows.T + norms + norms[chosen, None], 0)
+
+    seeds = [random_state.randint(len(rows))]
+    nearest = distances(np.array(seeds))[0]
+    while left := count - len(seeds):
+        shape = (min(left // _DRAWN_TOGETHER + 1, _DRAWN_TOGETHER), _TRIALS)
+        totals = nearest.cumsum(dtype=float)
+        drawn = np.searchsorted(totals[:-1], random_state.uniform(0, totals[-1], shape))
+        for trials, after in zip(drawn, distances(drawn.ravel()).reshape(*shape, -1), strict=True):
+            best = np.minimum(after, nearest, out=after).sum(axis=1).argmin()
+            seeds.append(trials[best])
+            nearest = after[best]
+    return rows[seeds]
 
 
 def from_least_values(task: Task) -> Task:

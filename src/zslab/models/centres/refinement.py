@@ -6,18 +6,16 @@ that resemble it. `zslab.models.centres.transport.Transport` has the equations.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from zslab.data.task import Task
 from zslab.models.centres.regression import Prediction
+from zslab.models.centres.shares import SeenOdds, assign
 from zslab.models.centres.space import Problem
-from zslab.runtime.arrays import Floats, Mask, chunks, class_means, unit_rows
-from zslab.runtime.parallel import thread_map
-
-_HELD_PAIRS = 1 << 22  # per thread
-_LANES = 16  # partial sums; a fixed number, so that rounding does not depend on the cores
+from zslab.runtime.arrays import Floats, Mask, class_means, unit_rows
 
 _LEAST_TEMPERATURE = 0.04
 _PRIOR_IMAGES = 25.0
@@ -66,14 +64,14 @@ class Refinement:
 
     def rounds(self, count: int) -> Iterator[tuple[Floats, Floats]]:
         """After each round: the unseen centres, and every candidate's number of queries."""
-        queries, unseen, centres = self.queries, self.unseen, self.predicted.copy()
-        crowding = max(1, len(queries) / len(centres) / _USUAL_IMAGES)
+        unseen, refined = self.unseen, self.predicted[self.unseen]
+        crowding = max(1, len(self.queries) / len(unseen) / _USUAL_IMAGES)
         prior = self.prior_images * crowding * self.prediction.precision
         prior_sums = prior @ self.prediction.centres
-        balancing: Floats = np.zeros(len(centres))
-        potential = np.zeros(len(centres), np.float32)
+        balancing: Floats = np.zeros(len(unseen))
+        potential = np.zeros(len(unseen), np.float32)
         for _ in range(count):
-            sizes, sums = _assign(queries, centres, potential, self.temperature, unseen)
+            sizes, sums = self._shared(refined, potential)
             # The more uneven the classes, the more of a small one's share is a large one's strays.
             excess = max(0, unevenness(sizes[unseen]) - _HARMLESS_UNEVENNESS)
             straying = self.overlap * (1 + _STRAYING_GROWTH * excess)
@@ -83,8 +81,22 @@ class Refinement:
             weights = sizes[unseen] / (1 + excess)
             evidence = weights[:, None] * unit_rows(sums)
             refined = unit_rows(np.linalg.solve(np.diag(weights) + prior, evidence + prior_sums))
-            centres[unseen] = refined
             yield refined, sizes
+
+    def _shared(self, centres: Floats, potential: Floats) -> tuple[Floats, Floats]:
+        """Share the queries, given the unseen centres: every size, and each unseen class's sum."""
+        unseen, sizes = self.unseen, np.empty(len(self.unseen))
+        scaled = (centres / self.temperature).astype(self.queries.dtype)
+        if unseen.all():
+            return assign(self.queries, scaled, potential, np.full(len(self.queries), -np.inf))[:2]
+        rival = self._seen_odds.log_total(potential[~unseen])
+        sizes[unseen], sums, left = assign(self.queries, scaled, potential[unseen], rival)
+        sizes[~unseen] = self._seen_odds.sizes(potential[~unseen], left)
+        return sizes, sums
+
+    @cached_property
+    def _seen_odds(self) -> SeenOdds:
+        return SeenOdds.of(self.queries, self.predicted[~self.unseen] / self.temperature)
 
 
 def unevenness(sizes: Floats) -> float:
@@ -106,27 +118,3 @@ def _shortfall(sizes: Floats, unseen: Mask) -> Floats:
     """The log of how much smaller each class is than the mean of its kind, seen or unseen."""
     typical = np.where(unseen, sizes[unseen].mean(), sizes[~unseen].sum() / max((~unseen).sum(), 1))
     return np.log((typical + 0.1) / (sizes + 0.1))
-
-
-def _assign(
-    queries: Floats, centres: Floats, potential: Floats, temperature: float, moving: Mask
-) -> tuple[Floats, Floats]:
-    """Share each query among the centres: how much each gets, and each `moving` one's sum."""
-    scaled = centres / temperature
-
-    def share(lane: list[slice]) -> tuple[Floats, Floats]:
-        sizes, sums = np.zeros(len(centres)), np.zeros((moving.sum(), queries.shape[1]))
-        for rows in lane:
-            odds = scaled @ queries[rows].T
-            odds += potential[:, None]
-            odds -= odds.max(axis=0)
-            np.exp(np.maximum(odds, -40, out=odds), out=odds)  # lower would breed denormals
-            odds /= odds.sum(axis=0)
-            sizes += odds.sum(axis=1)
-            sums += odds[moving] @ queries[rows]
-        return sizes, sums
-
-    parts = chunks(len(queries), int(np.clip(_HELD_PAIRS // len(centres), 256, 2048)))
-    lanes = [parts[first::_LANES] for first in range(min(_LANES, len(parts)))]
-    sizes, sums = zip(*thread_map(share, lanes), strict=True)
-    return np.sum(sizes, axis=0), np.sum(sums, axis=0)

@@ -6,7 +6,8 @@ import numpy as np
 
 from zslab.runtime.arrays import Floats
 
-_SCALINGS = 9  # cheap iterations after each one in the log domain
+_SCALINGS = 60  # cheap iterations between those in the log domain; far more could overflow
+_CHECKED = 10  # iterations between checks of the error, which cost a small plan more than they do
 
 
 class SinkhornWarning(UserWarning):
@@ -32,7 +33,7 @@ def sinkhorn(
     epsilon : float
         ε. A smaller one gives a sharper plan, and needs more iterations.
     iterations : int, default=1000
-        The most updates of both potentials, rounded up to a multiple of 10.
+        The most updates of both potentials.
     tolerance : float, default=1e-4
         The L1 error of the rows' sums at which to stop. The columns' sums are always met.
 
@@ -52,19 +53,25 @@ def sinkhorn(
     [[0.5, 0.0], [0.0, 0.5]]
     """
     rows, columns = cost.shape
-    logits = np.divide(cost, -epsilon, dtype=np.float64)
-    g, plan = np.zeros(columns), np.empty_like(logits)  # all the work is done in `plan`
-    for _ in range(-(-iterations // (_SCALINGS + 1))):
-        f = -np.log(rows) - _log_sum_exp(np.add(logits, g, plan), axis=1)
-        g = -np.log(columns) - _log_sum_exp(np.add(logits, f[:, None], plan), axis=0)
-        np.add(logits, f[:, None], plan)
-        plan += g
-        np.exp(plan, plan)
-        if np.abs(plan.sum(axis=1) - 1 / rows).sum() < tolerance:
+    g: Floats = np.zeros(columns)
+    plan = np.empty(cost.shape)  # all the work is done in `plan`
+
+    def logits(potential: Floats) -> Floats:
+        return np.add(np.divide(cost, -epsilon, plan, dtype=np.float64), potential, plan)
+
+    for done in range(0, iterations, _SCALINGS):
+        f = -_softmax_in_place(logits(g), axis=1)
+        g = -_softmax_in_place(logits(f[:, None]), axis=0)
+        u, v = np.ones(rows), np.ones(columns)  # P = diag(u) · plan · diag(v) / columns
+        for step in range(min(_SCALINGS, iterations - done)):
+            scaling = columns / rows / plan.dot(v)
+            if step % _CHECKED == 0 and (is_met := np.abs(u / scaling - 1).mean() < tolerance):
+                break
+            u, v = scaling, 1 / scaling.dot(plan)
+        plan *= u[:, None]
+        plan *= v / columns
+        if is_met:
             return plan
-        v = np.ones(columns)
-        for _ in range(_SCALINGS):
-            v = 1 / (columns * (1 / (rows * (plan @ v))) @ plan)
         g += np.log(v)
     warnings.warn(
         "Sinkhorn did not converge. Raise model.structure.iterations or model.structure.epsilon.",
@@ -74,8 +81,9 @@ def sinkhorn(
     return plan
 
 
-def _log_sum_exp(values: Floats, axis: int) -> Floats:
-    """log Σ exp(values) along an axis. It overwrites `values`."""
+def _softmax_in_place(values: Floats, axis: int) -> Floats:
+    """Overwrite `values` with their softmax along an axis, and return log Σ exp(values)."""
     top = values.max(axis=axis, keepdims=True)
     values -= top
-    return np.log(np.exp(values, values).sum(axis=axis)) + top.squeeze(axis)
+    values /= (totals := np.exp(values, values).sum(axis=axis, keepdims=True))
+    return (np.log(totals) + top).squeeze(axis)

@@ -10,8 +10,10 @@ from zslab.embed.pca import Projection
 from zslab.embed.whitening import whitening
 from zslab.models.base import Classifier
 from zslab.runtime.arrays import Floats, Indices, Mask, chunks, class_means, unit_rows
+from zslab.runtime.cache import Cache
 
-_CHUNK_ROWS = 8192
+_CHUNK_VALUES = 1 << 20  # few enough for the allocator to reuse their memory
+_SAMPLED_ROWS = 8192
 _DAMPED_DIRECTIONS = 16
 
 
@@ -26,7 +28,7 @@ class Space:
         rows = vectors(views)
         width = self.whitener.axes.shape[1] if self.whitener else rows.shape[1]
         placed = np.empty((len(rows), width), np.float32)
-        for part in chunks(len(rows), _CHUNK_ROWS):
+        for part in chunks(len(rows), _CHUNK_VALUES // rows.shape[1]):
             placed[part] = self._place(rows[part])
         return placed
 
@@ -42,6 +44,15 @@ class Space:
         return unit_rows(rows)
 
 
+def _fitted_space(views: Views, labels: Indices, whiten: float | None, centred: bool) -> Space:
+    if not (whiten or centred):
+        return Space()
+    rows = Space()(views)
+    if whiten:
+        return Space(whitener=whitening(rows, labels, whiten))
+    return Space(origin=rows.mean(axis=0), damping=_damping(rows, labels))
+
+
 def _damping(rows: Floats, labels: Indices) -> Floats:
     """The Q that shrinks the widest within-class directions to the spread of the next widest.
 
@@ -50,8 +61,9 @@ def _damping(rows: Floats, labels: Indices) -> Floats:
     """
     from sklearn.utils.extmath import randomized_svd
 
-    sample = slice(None, None, -(-len(rows) // _CHUNK_ROWS))
-    residuals = rows[sample] - class_means(rows, labels).astype(rows.dtype)[labels[sample]]
+    sample = slice(None, None, -(-len(rows) // _SAMPLED_ROWS))
+    residuals = class_means(rows, labels).astype(rows.dtype)[labels[sample]]
+    residuals -= rows[sample]
     count = min(_DAMPED_DIRECTIONS + 1, *residuals.shape)
     _, spreads, axes = randomized_svd(residuals, count, n_iter=3, random_state=0)
     # Few rows, or narrow ones, leave the next direction almost no spread: stop at the mean.
@@ -73,19 +85,16 @@ class Problem:
     is_seen: Mask  # per candidate
 
     @classmethod
-    def of(cls, task: Task, whiten: float | None, centred: bool = False) -> "Problem":
+    def of(
+        cls, task: Task, whiten: float | None, centred: bool = False, cache: Cache | None = None
+    ) -> "Problem":
         """`centred` measures features and attributes from the seen classes' mean.
 
         Unless they are whitened, it also damps the features' widest within-class directions.
         """
         labels = np.searchsorted(task.seen, task.train.labels)
-        space = Space()
-        if whiten:
-            space = Space(whitener=whitening(space(task.train.views), labels, whiten))
-        elif centred:
-            rows = space(task.train.views)
-            space = Space(origin=rows.mean(axis=0), damping=_damping(rows, labels))
-            del rows
+        inputs = (task.train.views, labels, whiten, centred)
+        space = (cache or Cache()).fetch(Space, inputs, lambda: _fitted_space(*inputs))
         train = space(task.train.views)
         centres = unit_rows(class_means(train, labels)).astype(np.float32)
         side = attributes(task)

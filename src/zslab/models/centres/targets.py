@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from zslab.data.task import Task
-from zslab.models.centres.space import Problem
+from zslab.models.centres.space import Problem, Space
 from zslab.runtime.arrays import Floats, Indices
 
 
@@ -13,10 +13,11 @@ from zslab.runtime.arrays import Floats, Indices
 class Targets:
     """Vectors are given as coordinates in `basis`, where there is one."""
 
-    problem: Problem
+    space: Space
     attributes: Floats  # of the seen classes, then the unseen
     candidate_rows: Indices  # each candidate's row of `attributes`
     seen: Floats  # the seen classes' real centres, or for DEM the training images
+    labels: Indices  # the row of `attributes` of each of those
     clusters: Floats  # the centres of the queries' clusters
     queries: Floats
     basis: Floats | None  # (dimensions, coordinates), orthonormal
@@ -43,4 +44,5 @@ class Targets:
         attributes = np.concatenate([problem.seen_attributes, unseen])
         row_of = {label: row for row, label in enumerate([*task.seen, *task.unseen])}
         rows = np.array([row_of[label] for label in task.candidates])
-        return cls(problem, attributes, rows, seen, clusters, queries, basis)
+        labels = problem.labels if of_images else np.arange(len(seen))
+        return cls(problem.space, attributes, rows, seen, labels, clusters, queries, basis)
