@@ -73,7 +73,7 @@ def test_sae_takes_the_least_solution_where_there_are_many():
     ],
 )
 def test_a_ranking_loss_is_its_formula(model, loss, monkeypatch):
-    module, weights = model(centred=False).module(OUTLINE), 2 * X[:4].T
+    module, weights = model(centred=False, dropout=0).module(OUTLINE), 2 * X[:4].T
     monkeypatch.setattr(module, "log", lambda *_: None)
     weights = weights + 9 * np.outer(X[0], A[0])  # so that some row has no hinge
     module.weights.data = torch.tensor(weights).float()
@@ -83,6 +83,20 @@ def test_a_ranking_loss_is_its_formula(model, loss, monkeypatch):
         losses.append(loss([hinge for hinge in hinges if hinge > 0] or [0]))
     assert min(losses) == 0
     assert module.training_step(BATCH).item() == pytest.approx(np.mean(losses), 1e-5)
+
+
+def test_dropout_hides_attributes_from_a_training_row_and_none_from_a_query(monkeypatch):
+    module = ALE(centred=False, dropout=0.5).module(OUTLINE)
+    monkeypatch.setattr(module, "log", lambda *_: None)
+    torch.manual_seed(0)
+    hidden = []
+    for _ in range(100):
+        module.zero_grad()
+        module.training_step((BATCH[0][:1], BATCH[1][:1])).backward()
+        hidden.append((module.weights.grad == 0).all(0).numpy())
+    assert np.mean(hidden) == pytest.approx(0.5, abs=0.1)
+    module.weights.data = torch.tensor(X[:4].T).float()
+    np.testing.assert_allclose(module(BATCH[0]).detach(), X @ X[:4].T @ A[6:].T, atol=1e-5)
 
 
 @torch.no_grad()

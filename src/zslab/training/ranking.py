@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, ClassVar
 
-from pydantic import PositiveFloat
+from pydantic import Field, PositiveFloat
 
 from zslab.data.task import Task
 from zslab.models.base import Tuning
@@ -29,6 +29,9 @@ class RankingModel(TrainedBaseline):
     ----------
     learning_rate : float or None
         SGD's first rate, which falls evenly to zero. None tunes it on an inner task.
+    dropout : float in [0, 1)
+        The share of the attributes that each training row ignores, drawn anew at each step. The
+        papers have none.
     centred, epochs, batch_size, seen_penalty
         See `zslab.training.baseline.TrainedBaseline`.
     """
@@ -37,6 +40,7 @@ class RankingModel(TrainedBaseline):
     rates: ClassVar[tuple[float, ...]]  # the usual one first
 
     learning_rate: PositiveFloat | None = None
+    dropout: float = Field(0.0, ge=0, lt=1)
 
     def tuning(self, task: Task, context: Context) -> Tuning:
         return Tuning.grid(self, learning_rate=self.rates)
@@ -47,7 +51,8 @@ class RankingModel(TrainedBaseline):
     def module(self, outline: TaskOutline) -> "LightningModule":
         from zslab.training.ranking_module import RankingModule  # Lightning is slow to import.
 
-        return RankingModule(outline.width, *self.unit_attributes(outline), self.loss, self._rate)
+        seen, candidates = self.unit_attributes(outline)
+        return RankingModule(outline.width, seen, candidates, self.loss, self._rate, self.dropout)
 
     @property
     def _rate(self) -> float:
@@ -71,8 +76,11 @@ class SJE(RankingModel):
 class ALE(RankingModel):
     """Akata et al. 2016: the loss is H(r)/r · Σ ℓ(c). `RankingModel` has ℓ and the settings.
 
-    Here r is the number of classes with ℓ(c) > 0, and H(r) = 1 + 1/2 + … + 1/r.
+    Here r is the number of classes with ℓ(c) > 0, and H(r) = 1 + 1/2 + … + 1/r. By default half
+    of the attributes are dropped in training, and `dropout=0` is the paper's loss.
     """
 
     loss = "weighted"
     rates = (1.0, 0.3, 3.0)
+
+    dropout: float = Field(0.5, ge=0, lt=1)

@@ -32,20 +32,26 @@ class RankingModule(LightningModule):
     candidates: Tensor
 
     def __init__(
-        self, width: int, seen: Floats, candidates: Floats, loss: str, learning_rate: float
+        self,
+        width: int,
+        seen: Floats,
+        candidates: Floats,
+        loss: str,
+        learning_rate: float,
+        dropout: float = 0.0,
     ) -> None:
         super().__init__()
         self.weights = torch.nn.Parameter(torch.zeros(width, seen.shape[1]))
         self.register_buffer("seen", torch.tensor(seen), persistent=False)
         self.register_buffer("candidates", torch.tensor(candidates), persistent=False)
-        self.loss, self.learning_rate = loss, learning_rate
+        self.loss, self.learning_rate, self.dropout = loss, learning_rate, dropout
 
     def forward(self, rows: Tensor) -> Tensor:
         return F.normalize(rows) @ self.weights @ self.candidates.T
 
     def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
         rows, labels = batch[0], batch[1][:, None]
-        scores = F.normalize(rows) @ self.weights @ self.seen.T
+        scores = F.dropout(F.normalize(rows) @ self.weights, self.dropout) @ self.seen.T
         hinges = F.relu(1 + scores - scores.gather(1, labels)).scatter(1, labels, 0)
         loss = LOSSES[self.loss](hinges).mean()
         self.log("train_loss", loss)
