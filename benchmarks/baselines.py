@@ -9,10 +9,13 @@ MODELS = ("eszsl", "sae", "devise", "sje", "ale", "cada_vae")
 
 
 def _table(features, protocol, measures):
-    """A time is a whole job's. The first and the last include PCA, which the others find cached."""
+    """A time is a whole job's. The first and the last include PCA, which the others find cached.
+
+    Set OMP_NUM_THREADS=1, or it includes the time that threads spend waiting.
+    """
     for model in MODELS:
         start = time.process_time()
-        run = cub(features, f"model={model}", f"protocol={protocol}", "trainer.threads=1")
+        run = cub(features, f"model={model}", f"protocol={protocol}")
         chosen = (f"{k[7:]}={v:.3g}" for k, v in run.items() if k.startswith("learnt/"))
         scores = (run[f"test/{measure}"] for measure in measures)
         row(model, features, *scores, f"{time.process_time() - start:.0f} s", " ".join(chosen))

@@ -92,7 +92,6 @@ def curves():
 def others():
     """CPU seconds and peak GB of the other models, at the largest factor"""
     write_inputs(FACTORS[-1])
-    one_step = "model.steps=1 model.seen_penalty=0.1 model.clustering.starts=1"
     for data, overrides in (
         (BARCODES, "model=top_hit"),
         (BARCODES, "model=consensus"),
@@ -103,7 +102,7 @@ def others():
         (FEATURES, "model=dem model.most_steps=20"),
         (FEATURES, "experiment=bzsl_attributes"),
         (FEATURES, "protocol=generalized model=transport"),
-        (FEATURES, f"protocol=generalized model=wdvsc {one_step}"),
+        (FEATURES, "protocol=generalized model=wdvsc"),
     ):
         row(overrides, *cpu_cost(*ZSLAB, *data.split(), *overrides.split()))
 

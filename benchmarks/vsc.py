@@ -244,7 +244,7 @@ def speed():
     """vgg, nothing cached; the released recipe's steps are sampled, and scaled to 6,000"""
     task = cub_trial("vgg").task
     clustering, clusters = timed(lambda: released_vsc.cluster(task))
-    job("model=vcl", "model.steps=1")  # imports
+    job("model=cdvsc", "model.steps=1")  # imports
     for model in (*FOUR, "transport"):
         if model != "transport":
             _, step = released_vsc.train(task, model, clusters, SAMPLED_STEPS)
