@@ -3,10 +3,13 @@
 import numpy as np
 import pytest
 from Bio.Align import PairwiseAligner
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.support import mutated, other_strand, random_read, with_indels
 from zslab.embed.barcodes import pairwise, profile
-from zslab.embed.barcodes.index import Hiding, ReadIndex, Reads
+from zslab.embed.barcodes.bases import Reads
+from zslab.embed.barcodes.index import Hiding, ReadIndex
 
 NEVER = -(10**6)
 # Biopython charges its opening score for a gap's first base.
@@ -44,6 +47,58 @@ def test_every_lane_scores_as_smith_waterman_does(length):
     assert align(read, references)["score"] == [best_score(read, each) for each in references]
 
 
+@given(st.integers(0, 10**6), st.integers(40, 700), st.integers(1, pairwise.LANES))
+def test_the_counts_explain_the_score_which_is_smith_waterman_s(seed, length, count):
+    random = np.random.default_rng(seed)
+    flank, core, other_flank = (random_read(random, size) for size in (20, length, 20))
+    cores = (mutated(random, core, random.uniform(0, 0.1)) for _ in range(count))
+    # Equal flanks keep every alignment whole, so that nothing is clipped.
+    references = [flank + with_indels(random, own, length // 150, 3) + other_flank for own in cores]
+    read = flank + core + other_flank
+    found = {name: np.array(values) for name, values in align(read, references).items()}
+    assert list(found["score"]) == [best_score(read, each) for each in references]
+    gaps = pairwise.GAP_OPEN * found["gaps"] + pairwise.GAP_EXTEND * found["gap_bases"]
+    counted = pairwise.MATCH * found["matches"] + pairwise.MISMATCH * found["substitutions"] - gaps
+    # A match beside a gap in the read is counted as that gap.
+    assert set((found["score"] - counted) / pairwise.MATCH) <= set(range(length // 150 + 2))
+
+
+@given(st.text("ACGTN", max_size=90), st.lists(st.text("ACGTN", max_size=90), max_size=4))
+def test_no_alignment_of_any_text_beats_smith_waterman(read, references):
+    found = align(read, [*references, read])
+    # Where an N met a match instead, the score could only be higher.
+    ceilings = [
+        best_score(read, each) + 4 * (read + each).count("N") if read and each else 0
+        for each in (*references, read)
+    ]
+    assert all(score <= most for score, most in zip(found["score"], ceilings, strict=True))
+    assert max(np.add(found["matches"], found["substitutions"])) <= len(read)
+
+
+def test_the_score_of_a_very_long_read_stops_at_the_ceiling():
+    read = random_read(np.random.default_rng(0), 20_000)
+    found = align(read, [read])
+    assert found["score"] == [2**15 - 1]
+    assert found["matches"][0] >= 2**14 and found["substitutions"] == [0]
+
+
+def test_transversions_and_slips_are_told_from_other_differences():
+    random = np.random.default_rng(0)
+    left, middle, right = (random_read(random, 60) for _ in range(3))
+    read = f"{left}A{middle}CGGGGT{right}"
+    found = align(
+        read,
+        [
+            f"{left}G{middle}CGGGGT{right}",
+            f"{left}T{middle}CGGGT{right}",
+            f"{left}C{middle}CGGGGGGT{right}",
+            f"{left}A{middle}CGGAGGT{right}",
+        ],
+    )
+    assert (found["substitutions"], found["transversions"]) == ([1, 1, 1, 0], [0, 1, 1, 0])
+    assert (found["gaps"], found["slips"]) == ([0, 1, 1, 1], [0, 1, 1, 0])
+
+
 def test_an_alignment_s_differences_are_counted():
     random = np.random.default_rng(0)
     read = random_read(random, 400)
@@ -79,15 +134,16 @@ def gotoh(scores, read, opening, extension):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_a_read_is_placed_on_a_profile_as_gotoh_places_it(seed):
+@pytest.mark.parametrize("kind", [np.int16, np.int32])
+def test_a_read_is_placed_on_a_profile_as_gotoh_places_it(seed, kind):
     random, opening, extension = np.random.default_rng(seed), 20, 2
     gene = random_read(random, 100)
     marker = np.array(["ACGT".index(base) for base in gene[15:85]])
-    scores = random.integers(-9, -2, (5, len(marker)), dtype=np.int32)
+    scores = random.integers(-9, -2, (5, len(marker))).astype(kind)
     scores[marker, np.arange(len(marker))], scores[4] = random.integers(4, 9, len(marker)), 0
     text = with_indels(random, mutated(random, gene, 0.08), seed % 4, longest=5)
     text = text[random.integers(30) : len(text) - random.integers(30)]
-    read = np.frombuffer(bytes(map("ACGT".index, text)), np.uint8)
+    read = np.array([*map("ACGT".index, text)], np.uint8)
 
     sites, score, *_ = profile.place(scores, read, opening, extension)
     # The score that is reported leaves out the price of each end that was left off.
@@ -109,13 +165,25 @@ def library():
     return references, ReadIndex.of(Reads.of(references), np.arange(600) // 2, taxa)
 
 
-def test_the_index_finds_the_reference_that_a_search_of_them_all_finds(library):
-    (references, index), random = library, np.random.default_rng(1)
-    queries = [with_indels(random, mutated(random, read, 0.02), 1) for read in references[::40]]
-    found = index.search(Reads.of([*queries[:8], *map(other_strand, queries[8:])]))
-    for query, nearest in zip(queries, found.reference[:, 0], strict=True):
-        scores = [LOCAL.score(query, reference) for reference in references]
-        assert scores[nearest] == max(scores)
+@given(st.integers(0, 599), st.floats(0, 0.05), st.booleans())
+def test_the_index_finds_the_reference_that_a_search_of_them_all_finds(library, row, rate, turn):
+    (references, index), random = library, np.random.default_rng(row)
+    query = mutated(random, references[row], rate)
+    [nearest] = index.search(Reads.of([other_strand(query) if turn else query])).reference[:, 0]
+    differences = [
+        sum(a != b for a, b in zip(query, reference, strict=False)) for reference in references
+    ]
+    assert differences[nearest] == min(differences)
+
+
+@given(st.lists(st.text("ACGTN-", max_size=40), max_size=3), st.integers(0, 599))
+def test_a_read_s_neighbours_depend_on_no_other_read(library, others, row):
+    references, index = library
+    read = mutated(np.random.default_rng(row), references[row], 0.04)
+    alone = index.search(Reads.of([read]))
+    together = index.search(Reads.of([*others, references[0] * 3, read]))
+    for name, values in vars(alone).items():
+        assert np.array_equal(values[0], vars(together)[name][-1]), name
 
 
 def test_what_is_hidden_from_a_query_is_not_its_neighbour(library):

@@ -94,6 +94,13 @@ def test_the_gene_of_a_distant_group_is_outside_the_library(coi):
     assert {(answer.verdict, answer.order) for answer in answers} == {("outside_library", "")}
 
 
+@pytest.mark.parametrize("distance", [0.12, 0.16, 0.2, 0.24, 0.32])
+def test_no_far_read_passes_for_a_noisy_one_of_a_known_species(coi, distance):
+    random = np.random.default_rng(0)
+    reads = [mutated(random, read, distance) for read in sequences(coi.known)]
+    assert max(answer.species_confidence or 0 for answer in coi.model.identify(reads)) < 0.1
+
+
 def test_other_genes_shuffled_reads_and_repeats_match_nothing(coi):
     random = np.random.default_rng(0)
     shuffled = ["".join(random.permutation(list(read))) for read in sequences(coi.known)]

@@ -1,6 +1,5 @@
 """`zslab fit`: from a library file to an identifier."""
 
-import warnings
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -99,9 +98,9 @@ def fit(
 def fit_reads(library: Library, model: Hybrid, seed: int) -> Identifier:
     builder = model.for_reads(library.views["barcodes"], library.taxa, Context(seed))
     if model.embedder and builder.window is None:
-        warnings.warn(
-            "These reads share no window, so the embedder and BZSL's settings have no effect.",
-            stacklevel=3,
+        raise UserError(
+            "These reads share no window, so an embedder and BZSL's settings would have no "
+            "effect. Fit without them: leave out --from-run, or `model`."
         )
     identifier, episodes = _fit(library, builder, model)
     reference, furthest = identifier.engine.reference, identifier.engine.calibrator.furthest

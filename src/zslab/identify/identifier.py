@@ -212,7 +212,8 @@ class Identifier:
         tally = NoveltyTally()
         if sample := even_sample(item for _, items in batches for item in items):
             items = texts(sample) if self.has_reads else np.stack(sample)
-            tally.add(self._of_batch((range(len(items)), items), Answering(0.5, 1))[1])
+            evidence = self.engine.reference.evidence(items)
+            tally.add(self.engine.conditionals(evidence).known[self._tells_of_novelty(evidence)])
         return tally.share
 
     def _answers(
@@ -231,33 +232,37 @@ class Identifier:
         """The answers, and the even odds that each query which matched is of a known species."""
         (ids, items), taxa = batch, self.engine.reference.taxa
         evidence = self.engine.reference.evidence(items)
-        conditionals, n = self.engine.conditionals(evidence), evidence.neighbours
+        conditionals = self.engine.conditionals(evidence)
         p = posterior(conditionals, evidence, taxa, answering.novel_share)
         limits = (self.is_suspect, self.engine.calibrator.furthest, answering.min_confidence)
         verdicts = decide(evidence, p, taxa, *limits)
-        is_short = (n.length < self.least_bases) & ~n.is_equal.any(axis=1)
-        matches = n.is_homologous & ~is_short & (n.otu[:, 0] >= 0)
-        found = wording.answers(evidence, p, verdicts, taxa, self._names, self.ids)
-        answers = []
-        for row, (name, answer, note) in enumerate(
-            zip(ids, found, self._coding_notes(evidence), strict=True)
-        ):
-            if not matches[row]:
-                why = "too short to say" if is_short[row] else "it is like no record of the library"
-                answers.append(Answer(name, "no_match", note=why))
-            elif note:
-                answers.append(
-                    answer._replace(id=name, note="; ".join(filter(None, (answer.note, note))))
-                )
-            else:
-                answers.append(Answer._make((name, *answer[1:])))
-        return answers, conditionals.known[matches & (n.parents[:, 0] < 0)]
+        notes = self._coding_notes(evidence)
+        answers = wording.answers(ids, evidence, p, verdicts, notes, taxa, self._names, self.ids)
+        is_short = self._is_short(evidence)
+        for row in np.flatnonzero(~self._matches(evidence)):
+            why = "too short to say" if is_short[row] else "it is like no record of the library"
+            answers[row] = Answer(ids[row], "no_match", note=why)
+        return answers, conditionals.known[self._tells_of_novelty(evidence)]
 
-    def _coding_notes(self, evidence: Evidence) -> list[str]:
+    def _is_short(self, evidence: Evidence) -> Mask:
+        n = evidence.neighbours
+        return np.asarray((n.length < self.least_bases) & ~n.is_equal.any(axis=1))
+
+    def _matches(self, evidence: Evidence) -> Mask:
+        n = evidence.neighbours
+        return n.is_homologous & ~self._is_short(evidence) & (n.otu[:, 0] >= 0)
+
+    def _tells_of_novelty(self, evidence: Evidence) -> Mask:
+        """Junk and chimeras are of no species, known or new."""
+        return self._matches(evidence) & (evidence.neighbours.parents[:, 0] < 0)
+
+    def _coding_notes(self, evidence: Evidence) -> dict[str, Mask]:
         if self.frame is None:
-            return [""] * len(evidence.coverage)
-        notes = np.array(["", "stop codon", "frameshift", "stop codon; frameshift"], object)
-        return list(notes[self.frame.has_stop(evidence.sites) + 2 * evidence.frameshift])
+            return {}
+        return {
+            "stop codon": self.frame.has_stop(evidence.sites),
+            "frameshift": evidence.frameshift,
+        }
 
     @cached_property
     def _names(self) -> tuple[Array, ...]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from zslab.data.library import describe_set_aside
 from zslab.identify.audit import Audit
 from zslab.runtime.arrays import Array
-from zslab.runtime.errors import first_few
+from zslab.runtime.errors import first_few, shortened
 from zslab.runtime.folder import Folder
 
 REPORTS = ("report.txt", "set_aside.tsv", "indistinguishable.tsv", "mislabelled.tsv", "names.tsv")
@@ -16,6 +16,11 @@ QUESTIONS = {
     "right_genus": "known or new genus",
 }
 
+_WHEN_RIGHT = {
+    "known species": "given their own species",
+    "new species": "called new, in the right genus",
+    "new genera": "called new, and in no known genus",
+}
 _SINGULAR = {"species": "species", "genera": "genus", "families": "family"}
 
 
@@ -51,11 +56,14 @@ class Report:
             pairs = first_few((" = ".join(pair) for pair in twins), 3)
             lines.append(f"Species that barcodes cannot tell apart: {pairs}.")
         if self.audit and len(suspects := self.audit.suspects):
-            records = first_few((f"{name} (like {like})" for name, _, like, *_ in suspects), 3)
+            likenesses = (f"{shortened(name)} (like {like})" for name, _, like, *_ in suspects)
+            records = first_few(likenesses, 3)
             lines.append(f"Records that look mislabelled, and were kept: {records}.")
         if self.accuracy:
-            rates = ", ".join(f"{name} {rate:.1f}%" for name, rate in self.accuracy.items())
-            lines.append(f"Accuracy to expect, from held-out records: {rates}.")
+            lines.append("Accuracy to expect, from held-out records:")
+            lines += (
+                f"  {name} {rate:.1f}%: {_WHEN_RIGHT[name]}" for name, rate in self.accuracy.items()
+            )
         if len(self.untuned) == len(QUESTIONS):
             lines.append(
                 "The library is too small to tune on, so defaults are used; confidence is rough."
@@ -75,7 +83,7 @@ class Report:
         lines = []
         for rows, heading in (
             (~is_demoted, "Labels are read like these"),
-            (is_demoted, "Some labels name less than they seem to"),
+            (is_demoted, "Some names in the labels were not used"),
         ):
             if len(labels := self.labels[rows]):
                 lines.append(f"{heading} (all are in names.tsv):")

@@ -69,7 +69,7 @@ PARTS = {
         "engine view candidates classes novel_share",
     ),
     "engine": ("models.hybrid.engine:Engine", "reference calibrator"),
-    "calibrator": ("models.hybrid.calibrator:Calibrator", "logits furthest"),
+    "calibrator": ("models.hybrid.calibrator:Calibrator", "logits furthest furthest_known lapse"),
     "logit": ("models.hybrid.conditional_logit:Logit", "linear hidden bias output"),
     "read_reference": (
         "models.hybrid.reference:ReadReference",
@@ -89,7 +89,7 @@ PARTS = {
         "embed.barcodes.index:ReadIndex",
         "references otu_starts taxa sketches hashes by_hash k sampling word_starts postings sizes",
     ),
-    "reads": ("embed.barcodes.index:Reads", "bases starts"),
+    "reads": ("embed.barcodes.bases:Reads", "bases starts"),
     # A user's code that is fitted again when it is loaded, and what that takes.
     "refitted_encoder": ("embed.base:RefittedEncoder", "embedder train context expected"),
     "refitted_classifier": ("models.refitted:RefittedClassifier", "model task context expected"),

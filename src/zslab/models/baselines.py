@@ -11,6 +11,7 @@ from pydantic import Field
 from zslab.data.dataset import Views
 from zslab.data.task import Task, Trial, view
 from zslab.embed.barcodes.alignment import Window
+from zslab.embed.barcodes.bases import Reads
 from zslab.embed.barcodes.identity import References, consensus
 from zslab.embed.barcodes.window import check_window, find_window
 from zslab.models.base import Classifier, Model, Tuning, Validation
@@ -55,13 +56,10 @@ class TopHitClassifier(_NearestClassifier):
 
     def distances(self, reads: Array) -> Floats:
         """A species that is not among a read's neighbours is at a distance of 1."""
-        from zslab.embed.barcodes.index import Reads
-
         first, inverse = distinct(reads)
         found = self.index.search(Reads.of(reads[first]))
-        unshrunk = (found.distance * (found.overlap + 1) - 0.25) / np.maximum(found.overlap, 1)
         distances = np.ones((len(first), len(self.genus) + 1))
-        np.put_along_axis(distances, found.otu, np.clip(unshrunk, 0, 0.99), axis=1)
+        np.put_along_axis(distances, found.otu, np.clip(found.unshrunk_distance, 0, 0.99), axis=1)
         return distances[inverse, :-1]
 
 
@@ -126,7 +124,7 @@ class TopHit(_Nearest):
     def _classifier(
         self, reads: Array, labels: Indices, genus: Indices, cutoff: float
     ) -> Classifier:
-        from zslab.embed.barcodes.index import ReadIndex, Reads  # Numba is slow to import.
+        from zslab.embed.barcodes.index import ReadIndex  # Numba is slow to import.
 
         kept = distinct_within(reads, labels)[0]
         kept = kept[np.argsort(labels[kept], kind="stable")]

@@ -1,6 +1,8 @@
 """Reads as small integers, and their k-mers."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -8,10 +10,33 @@ from zslab.runtime.arrays import Array, Floats, Indices, Mask, texts
 
 MISSING = 4  # after A, C, G, T: an ambiguity code, or a site that the read does not cover
 DELETED = 5  # a site that the read skips
+SEED_LENGTH = 8  # of the k-mers that say where on a window a read lies
 LETTERS = bytes.maketrans(bytes(range(5)), b"ACGTN")
 
 _CODES = bytes("ACGT".find(chr(byte).upper().replace("U", "T")) % 5 for byte in range(256))
 _COMPLEMENTS = bytes([3, 2, 1, 0, *range(4, 256)])
+
+
+@dataclass(frozen=True)
+class Reads:
+    """Reads as codes from 0 to 4, laid end to end."""
+
+    bases: Indices
+    starts: Indices  # (reads + 1,)
+
+    @classmethod
+    def of(cls, texts: Sequence[str] | Array) -> Self:
+        """Each read is put on the strand that sorts first, so that no result depends on it."""
+        codes = [min(read, reverse_complement(read)) for read in map(encode, texts)]
+        starts = np.cumsum([0, *map(len, codes)], dtype=np.int64)
+        return cls(np.frombuffer(bytearray().join(codes), np.uint8), starts)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def part(self, rows: slice) -> "Reads":
+        starts = self.starts[rows.start : rows.stop + 1]
+        return Reads(self.bases[starts[0] : starts[-1]], starts - starts[0])
 
 
 def encode(read: str) -> bytes:

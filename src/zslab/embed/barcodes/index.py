@@ -9,40 +9,24 @@ import numpy as np
 
 from zslab.data.library import GENUS
 from zslab.embed.barcodes import pairwise, words
-from zslab.embed.barcodes.bases import encode, reverse_complement
+from zslab.embed.barcodes.bases import Reads
 from zslab.runtime.arrays import Array, Floats, Indices, Mask, chunks
 from zslab.runtime.parallel import thread_map
 
 _MANY_OTUS = 50_000  # past which words are longer, and only some are indexed
-_LEAST_POSTINGS = 20_000  # that are read for one query; a large library gets more
+_POSTINGS = 12_000, 30_000  # that are read for one query, 3 an OTU; a huge library gets more
 _CHUNK_READS = 256
 _MOST_EQUAL = 12  # OTUs with a reference that equals the read, which are always aligned
 _LEAST_BITS = 24
+_PRIOR_DIFFERENCES = 0.25  # in one site more, which is how shares are shrunk
+# The aligner's counts that neighbours hold as shares of the overlap.
+RATES = (
+    *("substitutions", "gaps", "private", "transversions", "slips"),
+    *("rare_matches", "rare_differences"),
+)
 
 # Some rows of the reads, and the OTUs that are shortlisted for each → what to add to their merit.
 Rerank = Callable[[slice, Indices], Floats]
-
-
-@dataclass(frozen=True)
-class Reads:
-    """Reads as codes from 0 to 4, laid end to end."""
-
-    bases: Indices
-    starts: Indices  # (reads + 1,)
-
-    @classmethod
-    def of(cls, texts: Sequence[str] | Array) -> Self:
-        """Each read is put on the strand that sorts first, so that no result depends on it."""
-        codes = [min(read, reverse_complement(read)) for read in map(encode, texts)]
-        starts = np.cumsum([0, *map(len, codes)], dtype=np.int64)
-        return cls(np.frombuffer(bytearray().join(codes), np.uint8), starts)
-
-    def __len__(self) -> int:
-        return len(self.starts) - 1
-
-    def part(self, rows: slice) -> "Reads":
-        starts = self.starts[rows.start : rows.stop + 1]
-        return Reads(self.bases[starts[0] : starts[-1]], starts - starts[0])
 
 
 @dataclass(frozen=True)
@@ -78,6 +62,11 @@ class Neighbours:
     substitutions: Floats
     gaps: Floats
     private: Floats  # substitutions by a base that no neighbour has, which may be errors
+    transversions: Floats
+    slips: Floats  # gaps that only change the length of a run of one base
+    rare_matches: Floats  # in bits a site: a match says the more, the fewer neighbours have it
+    rare_differences: Floats  # likewise
+    second_distance: Floats  # to another reference of the OTU, if one was aligned; else `distance`
     similarity: Floats  # the score, as a share of what a perfect overlap would score
     vote: Floats  # the share of the query's words that the OTU has, weighted by rarity
     identity: Floats  # matches, as a share of `overlap`
@@ -89,6 +78,12 @@ class Neighbours:
     span: Indices  # of the query, that references align to
     is_homologous: Mask  # the best alignment is better than chance
     parents: Indices  # (queries, 2) the OTUs of a likely chimera, or −1
+
+    @property
+    def unshrunk_distance(self) -> Floats:
+        """`distance` as a plain share, which is 0 for an exact match of any length."""
+        differences = self.distance * (self.overlap + 1) - _PRIOR_DIFFERENCES
+        return differences / np.maximum(self.overlap, 1)
 
     def take(self, rows: Indices | Mask) -> "Neighbours":
         return Neighbours(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -169,7 +164,7 @@ class ReadIndex:
         equal = self._equal(hashes, hiding)
         forced = np.column_stack([equal, hiding.own])
         forced = np.where(forced >= 0, self.otu[forced], -1)
-        budget = max(_LEAST_POSTINGS, len(self.taxa) // 3)
+        budget = max(int(np.clip(3 * len(self.taxa), *_POSTINGS)), len(self.taxa) // 3)
         otus, members, votes, likeness = words.shortlist_all(
             (reads.bases, reads.starts, sketches),
             (self.word_starts, self.postings, self.sizes, self.k, self.sampling, budget),
@@ -178,17 +173,17 @@ class ReadIndex:
             forced,
         )
         merit = likeness + (votes / 2 + rerank(otus) if rerank else votes)
-        merit[:, : _MOST_EQUAL + 1] += 99 * (
-            otus[:, : _MOST_EQUAL + 1, None] == forced[:, None]
-        ).any(axis=2)
+        query, which = np.nonzero(forced >= 0)
+        is_own = otus[query] == forced[query, which, None]
+        merit[query, is_own.argmax(axis=1)] += 99 * is_own.any(axis=1)
         order = np.argsort(-merit, axis=1)
         chosen, places = words.deal_all(order, members, self.taxa[otus, GENUS], pairwise.LANES)
         votes = np.take_along_axis(votes, places, axis=1)
         otu = np.where(chosen >= 0, self.otu[chosen], -1)
         # Where an OTU has the read itself, that reference takes its lane.
-        query, lane, which = np.nonzero(
-            (otu[..., None] == forced[:, None, :-1]) & (otu >= 0)[..., None]
-        )
+        query, which = np.nonzero(equal >= 0)
+        is_own = otu[query] == forced[query, which, None]
+        query, which, lane = (x[is_own.any(axis=1)] for x in (query, which, is_own.argmax(axis=1)))
         chosen[query, lane] = equal[query, which]
         is_equal = np.zeros(chosen.shape, bool)
         is_equal[query, lane] = True
@@ -240,52 +235,54 @@ def _neighbours(
     whole: Indices,
     least_bits: Floats,
 ) -> Neighbours:
-    """Turn the aligner's counts into distances, and keep each OTU's better lane."""
-    count = dict(zip(pairwise.PAIR_FIELDS, np.moveaxis(pairs, 2, 0), strict=True))
+    """Turn the aligner's counts into distances, and keep each OTU's best lane."""
+    count = dict(zip(pairwise.PAIR_FIELDS, np.moveaxis(pairs, 2, 0).copy(), strict=True))
     read = dict(zip(pairwise.READ_FIELDS, whole.T, strict=True))
     differences = count["substitutions"] + count["gaps"]
     overlap = count["matches"] + differences
 
     def share(part: Floats, sites: Floats) -> Floats:
-        return (part + 0.25) / (sites + 1)
+        return (part + _PRIOR_DIFFERENCES) / (sites + 1)
 
     distance = share(differences + count["clipped"] / 2, overlap + count["clipped"])
     # A reference that overlaps little of the read may be near by chance.
     longest = np.maximum(overlap.max(axis=1, keepdims=True), 1)
     doubt = np.clip(1 - (overlap + count["clipped"]) / np.minimum(longest / 2, 100), 0, 1)
     distance = np.where(is_equal, share(0 * overlap, overlap), distance + doubt / 2)
-    is_repeat = np.zeros(otu.shape, bool)
-    is_pair, is_worse = otu[:, 1:] == otu[:, :-1], distance[:, 1:] >= distance[:, :-1]
-    is_repeat[:, 1:] = is_pair & is_worse
-    is_repeat[:, :-1] |= is_pair & ~is_worse
-    is_found = (otu >= 0) & ~is_repeat & ((overlap > 0) | is_equal)
-    order = np.argsort(np.where(is_found, distance - is_equal, 9), axis=1, kind="stable")
+    distance = np.where((otu >= 0) & ((overlap > 0) | is_equal), distance, np.inf)
+    lanes, second_lanes = words.best_of_otus(otu, distance - is_equal)
+    is_found, rows = lanes >= 0, np.arange(len(otu))[:, None] * otu.shape[1]
+    flat = rows + np.maximum(lanes, 0)
 
     def column(values: Array, blank: object) -> Array:
-        return np.take_along_axis(np.where(is_found, values, blank), order, axis=1)  # type: ignore[call-overload]
+        return np.where(is_found, values.take(flat), blank)  # type: ignore[call-overload]
 
     gains = np.minimum(read["left_gain"], read["right_gain"])
     is_chimera = (gains >= 5) & (gains >= 0.012 * read["span"]) & (3 * read["unexplained"] <= gains)
     parents = np.take_along_axis(otu, whole[:, [pairwise.LEFT, pairwise.RIGHT]], axis=1)
+    is_exact = is_equal | ((differences + count["clipped"] == 0) & (doubt == 0))
+    similarity = count["score"] / pairwise.MATCH / (overlap + count["unaligned"] + 1) * (1 - doubt)
     return Neighbours(
-        column(otu, -1),
-        column(chosen, 0),
-        column(distance, 1),
-        column(share(count["core_differences"], count["core_sites"]) + doubt / 2, 1),
-        column(share(count["inner_differences"], count["inner_sites"]) + doubt / 2, 1),
-        column(share(count["substitutions"], overlap), 1),
-        column(share(count["gaps"], overlap), 1),
-        column(share(count["private"], overlap), 1),
-        column(
-            count["score"] / pairwise.MATCH / (overlap + count["unaligned"] + 1) * (1 - doubt), 0
-        ),
-        column(votes, 0),
-        column(count["matches"] / np.maximum(overlap, 1), 0),
-        column(overlap.astype(np.int32), 0),
-        column(is_equal | ((differences + count["clipped"] == 0) & (doubt == 0)), False),
-        column(is_equal, False),
-        read["length"],
-        read["span"],
-        (count["bits"].max(axis=1) >= np.maximum(least_bits, _LEAST_BITS)) | is_equal.any(axis=1),
-        np.where((is_chimera & (parents[:, 0] != parents[:, 1]))[:, None], parents, -1),
+        otu=column(otu, -1),
+        reference=column(chosen, 0),
+        distance=column(distance, 1),
+        **{
+            f"{part}_distance": column(
+                share(count[f"{part}_differences"], count[f"{part}_sites"]) + doubt / 2, 1
+            )
+            for part in ("core", "inner")
+        },
+        **{name: column(share(count[name], overlap), 1) for name in RATES},
+        second_distance=np.where(is_found, distance.take(rows + second_lanes), 1),
+        similarity=column(similarity, 0),
+        vote=column(votes, 0),
+        identity=column(count["matches"] / np.maximum(overlap, 1), 0),
+        overlap=column(overlap.astype(np.int32), 0),
+        is_exact=column(is_exact, False),
+        is_equal=column(is_equal, False),
+        length=read["length"],
+        span=read["span"],
+        is_homologous=(count["bits"].max(axis=1) >= np.maximum(least_bits, _LEAST_BITS))
+        | is_equal.any(axis=1),
+        parents=np.where((is_chimera & (parents[:, 0] != parents[:, 1]))[:, None], parents, -1),
     )

@@ -7,7 +7,7 @@ import numpy as np
 from zslab.data.dataset import Dataset
 from zslab.data.library import RANKS, describe_set_aside
 from zslab.embed.barcodes.alignment import Window
-from zslab.embed.barcodes.bases import MISSING, as_reads, encode, known_bases
+from zslab.embed.barcodes.bases import MISSING, Reads, as_reads, encode, known_bases
 from zslab.embed.barcodes.window import MOST_SITES, find_window, unplaced_share
 from zslab.runtime.arrays import Array, Mask, distinct
 from zslab.runtime.cache import Cache
@@ -67,7 +67,7 @@ def _is_conserved(reads: Array, window: Window) -> bool:
 
 
 def _is_like_any(reads: Array, others: Array) -> Mask:
-    from zslab.embed.barcodes.index import ReadIndex, Reads  # Numba is slow to import.
+    from zslab.embed.barcodes.index import ReadIndex  # Numba is slow to import.
 
     others = others[:: -(-len(others) // _COMPARED)]
     index = ReadIndex.of(

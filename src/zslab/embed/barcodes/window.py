@@ -7,10 +7,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from zslab.embed.barcodes.alignment import SEED_LENGTH, UNITS_PER_BIT, Placement, Window
+from zslab.embed.barcodes.alignment import UNITS_PER_BIT, Placement, Window
 from zslab.embed.barcodes.bases import (
     LETTERS,
     MISSING,
+    SEED_LENGTH,
     encode,
     kmers,
     known_bases,

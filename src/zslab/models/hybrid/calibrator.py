@@ -33,6 +33,11 @@ _CAUTION = (1 - NOVEL_SHARE) / NOVEL_SHARE
 _LEAST_CASES = 15  # distinct OTUs on each side of a question, to tune it
 _CASES_PER_OTU = 4  # what an OTU's episodes are worth together, since they are far from independent
 _USUAL_FURTHEST = 0.3
+_NOISY_READ = 0.08  # a divergence that sequencing errors alone may give
+_EASILY_NEW = 0.3
+# Where a marker often confuses known and new species, and many have one specimen, so that tuning
+# never asks about them, even the surest calls fail: at this rate times those two shares.
+_LAPSE = 0.35
 
 # Answers a question, given its name, its features, and the taxon that each option stands for.
 Ask = Callable[[str, int, FeatureSet, Indices], Floats]
@@ -72,6 +77,8 @@ class Posterior:
 class Calibrator:
     logits: dict[str, Logit]  # of the questions that could be tuned
     furthest: float  # the distance beyond which hardly any held-out genus lay
+    furthest_known: float = 1.0  # the divergence beyond which no read is of a known species
+    lapse: float = 0.0  # the share of queries that seem surely known, and are new
 
     def conditionals(self, evidence: Evidence, taxa: Indices, reads: bool) -> Conditionals:
         def ask(name: str, rank: int, question: FeatureSet, options: Indices) -> Floats:
@@ -79,10 +86,21 @@ class Calibrator:
 
         found = _deliberate(evidence, taxa, reads, ask)
         # No episode shows what lies beyond the library, so there every name fades.
-        beyond = (evidence.neighbours.distance[:, :1] / self.furthest - 1) * reads
-        trust = 1 / (1 + np.expm1(np.clip(30 * beyond, 0, 30)))
+        trust = _fading(reads * evidence.neighbours.distance[:, :1] / self.furthest)
+        known = found.known * _fading(reads * _divergence(evidence) / self.furthest_known)
         shares = [found.shares[SPECIES], *(p * trust for p in found.shares[GENUS:])]
-        return Conditionals(found.known, found.candidates, shares)
+        return Conditionals((1 - self.lapse) * known, found.candidates, shares)
+
+
+def _fading(share_of_limit: Floats) -> Floats:
+    """1 up to the limit, and then falling by a factor of 20 with each tenth of it."""
+    return np.exp(-np.clip(30 * (share_of_limit - 1), 0, 30))
+
+
+def _divergence(evidence: Evidence) -> Floats:
+    """From the nearest reference, leaving out either nanopore's indels or Sanger's poor ends."""
+    n = evidence.neighbours
+    return np.minimum(n.substitutions[:, 0], n.inner_distance[:, 0])
 
 
 def posterior(
@@ -151,6 +169,9 @@ def tune_calibrator(
     weight = episodes.weight * of_kinds[kind + 1]
     is_novel = kind != KNOWN
     weight[is_novel] /= weight[is_novel].sum() or 1
+    # A new species of a known genus is the one that passes for known, so the others count less.
+    of_known = np.where(kind > SPECIES, _EASILY_NEW, 1) * weight
+    of_known[is_novel] /= of_known[is_novel].sum() or 1
 
     def learn(name: str, rank: int, question: FeatureSet, options: Indices) -> Floats:
         chosen = (options == truth[:, rank, None]) & (truth[:, rank, None] >= 0)
@@ -166,17 +187,25 @@ def tune_calibrator(
             and (otus := min(_otus(episodes, rows & side) for side in sides)) >= _LEAST_CASES
         ):
             worth = min(rows.sum(), _CASES_PER_OTU * otus)
-            weights = weight * rows * worth / weight[rows].sum()
+            weights = (of_known if name == "known" else weight) * rows
+            weights *= worth / weights.sum()
             logits[name] = fit_logit(
                 question, chosen, weights, 16 if is_yes_or_no else 8 * (rank <= GENUS)
             )
         return logits.get(name, Logit()).probabilities(question)
 
-    _deliberate(episodes.evidence, taxa, reads, learn)
+    known = _deliberate(episodes.evidence, taxa, reads, learn).known
+    error = np.average((known < 0.5) != is_novel, weights=of_known) if "known" in logits else 0
     distances = episodes.evidence.neighbours.distance[(kind == GENUS) & episodes.is_whole, 0]
     is_measured = len(distances) >= _LEAST_CASES
+    furthest = float(np.quantile(distances, 0.99)) if is_measured else _USUAL_FURTHEST
+    lone = (episodes.evidence.specimens == 1).mean()
+    within = _divergence(episodes.evidence)[~is_novel]
+    of_known_species = (
+        min(2 * float(np.quantile(within, 0.98)), furthest) if len(within) else furthest
+    )
     return Calibrator(
-        logits, float(np.quantile(distances, 0.99)) if is_measured else _USUAL_FURTHEST
+        logits, furthest, max(of_known_species, _NOISY_READ), float(_LAPSE * error * lone)
     )
 
 

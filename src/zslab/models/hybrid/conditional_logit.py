@@ -5,6 +5,7 @@ proportional to exp(score). A yes-or-no question has one option, against a score
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -14,7 +15,7 @@ from zslab.runtime.arrays import Array, Floats, Mask
 _LINEAR_PRECISION = 0.5  # of the Gaussian prior on w, around its default
 _HIDDEN_PRECISION = 4.0  # of that on H, b and v, around 0, for standardised features
 _CASES_PER_UNIT = 40
-_ITERATIONS = 150
+_ITERATIONS = 100
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,8 @@ class FeatureSet:
 
     terms: dict[str, tuple[Array | float, float]]
     allowed: Mask  # (queries, options)
-    linear_only: tuple[str, ...] = ()  # features by which a hidden layer would learn taxa by heart
 
-    @property
+    @cached_property
     def values(self) -> Floats:
         """(features, queries, options)."""
         shape = self.allowed.shape
@@ -52,10 +52,20 @@ class Logit:
 
 
 def fit_logit(features: FeatureSet, chosen: Mask, weights: Floats, most_units: int) -> Logit:
-    """The weights of highest posterior. `weights` counts each case, and sums to their worth.
+    """The mean of two fits' scores: one with a hidden layer and a linear one, which steadies it.
 
-    Few cases get no hidden layer, and leave the linear weights near their defaults.
+    `weights` counts each case, and sums to their worth. Few cases get no hidden layer, and leave
+    the linear weights near their defaults.
     """
+    plain = _most_probable(features, chosen, weights, 0)
+    if not (units := min(most_units, int(weights.sum() // _CASES_PER_UNIT))):
+        return plain
+    deep = _most_probable(features, chosen, weights, units)
+    linear = {name: (weight + deep.linear[name]) / 2 for name, weight in plain.linear.items()}
+    return Logit(linear, deep.hidden, deep.bias, [weight / 2 for weight in deep.output])
+
+
+def _most_probable(features: FeatureSet, chosen: Mask, weights: Floats, units: int) -> Logit:
     from scipy.optimize import minimize  # It is slow to import, and answering does not need it.
 
     rows = weights > 0
@@ -65,13 +75,12 @@ def fit_logit(features: FeatureSet, chosen: Mask, weights: Floats, most_units: i
     mean, scale = raw[:, allowed.ravel()].mean(axis=1), raw[:, allowed.ravel()].std(axis=1)
     mean, scale = np.where(scale > 1e-9, mean, 0), np.where(scale > 1e-9, scale, 1)
     x = ((raw - mean[:, None]) / scale[:, None]).astype(np.float32)
-    count, units = len(x), min(most_units, int(weights.sum() // _CASES_PER_UNIT))
-    is_input = np.array([name not in features.linear_only for name in features.terms])
+    count = len(x)
     offset = (usual @ raw).astype(np.float32)
 
     def unpacked(vector: Floats) -> list[Floats]:
         change, hidden, bias, output = np.split(vector, np.cumsum([count, count * units, units]))
-        return [change, hidden.reshape(units, count) * is_input, bias, output]
+        return [change, hidden.reshape(units, count), bias, output]
 
     precision = np.r_[
         _LINEAR_PRECISION / np.maximum(scale, 0.3) ** 2, [_HIDDEN_PRECISION] * (count + 2) * units
@@ -84,7 +93,7 @@ def fit_logit(features: FeatureSet, chosen: Mask, weights: Floats, most_units: i
         right = np.where(chosen.any(axis=1), (p * chosen).sum(axis=1), 1 - p.sum(axis=1))
         error = ((p - chosen) * weights[:, None]).ravel().astype(np.float32)
         slope = (1 - active * active) * error * output[:, None]
-        gradient = [x @ error, (slope @ x.T * is_input).ravel(), slope.sum(axis=1), active @ error]
+        gradient = [x @ error, (slope @ x.T).ravel(), slope.sum(axis=1), active @ error]
         value = precision @ vector**2 / 2 - weights @ np.log(np.maximum(right, 1e-15))
         return value, np.concatenate(gradient) + precision * vector
 

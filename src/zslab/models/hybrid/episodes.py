@@ -23,6 +23,8 @@ _FOLDS = 5
 _LEAST_OTUS = 15
 _ASKED = (900, 900, 300, 120, 120, 30, 30, 30)  # in a fold: known, then of each novel kind
 _PER_OTU = 3
+_OF_PAIRS = 0.3
+_MANY_SPECIMENS = 6
 # How a read may come, beside whole; how often each way is drawn; and its share of real queries.
 _DAMAGES = (errors.cropped, errors.with_primers, errors.with_poor_ends, errors.with_indels)
 _DRAWN = (0.5, 0.26, 0.1, 0.14)
@@ -71,8 +73,32 @@ def run_episodes(builder: Builder) -> Episodes | None:
         return None
     kind, otu, is_whole_of, weight = map(np.concatenate, zip(*labels, strict=True))
     alike = distinct_count(np.column_stack([kind, otu]))
-    episodes = Episodes(Evidence.join(parts), kind, otu, is_whole_of, weight / np.sqrt(alike))
+    of_kinds = [_share_if_known(records)[otu], _share_if_new(records.taxa)[otu]]
+    weight *= np.select([kind == KNOWN, kind == SPECIES], of_kinds, 1) / np.sqrt(alike)
+    episodes = Episodes(Evidence.join(parts), kind, otu, is_whole_of, weight)
     return episodes.take(episodes.evidence.neighbours.is_homologous)
+
+
+def _share_if_known(records: Records) -> Floats:
+    """What each OTU counts for as a known species.
+
+    Asking about a specimen leaves its species with one fewer, so those of n specimens stand in for
+    those of n − 1, which are commoner. They are weighted by the root of that ratio.
+    """
+    specimens = np.minimum(np.bincount(records.otu, records.copies).astype(int), _MANY_SPECIMENS)
+    species = np.bincount(specimens[records.taxa[:, SPECIES] >= 0], minlength=_MANY_SPECIMENS) + 1
+    ratios = np.r_[1, species[: _MANY_SPECIMENS - 1] / species[1:_MANY_SPECIMENS], 1]
+    return np.sqrt(ratios[specimens])
+
+
+def _share_if_new(taxa: Indices) -> Floats:
+    """What each OTU counts for as a new species.
+
+    Accuracy on new species is a mean over genera, so a large genus counts as the root of its size.
+    A pair counts little, since the open-set protocol holds out of genera of three or more.
+    """
+    size = np.where(taxa[:, GENUS] >= 0, np.bincount(taxa[:, GENUS] + 1)[taxa[:, GENUS] + 1], 1)
+    return np.where(size < 3, _OF_PAIRS, 1) / np.sqrt(size)
 
 
 def distinct_count(rows: Indices) -> Indices:

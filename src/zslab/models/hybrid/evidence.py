@@ -7,6 +7,7 @@ import numpy as np
 
 from zslab.embed.barcodes.index import Neighbours
 from zslab.runtime.arrays import Array, Floats, Indices, Mask
+from zslab.runtime.compiled import compiled
 
 SPECIES_CANDIDATES = 8
 GENUS_CANDIDATES = 16
@@ -52,13 +53,7 @@ class Candidates:
 
     @classmethod
     def of(cls, otu: Indices, taxon_of_otu: Indices, slots: int) -> "Candidates":
-        taxon = np.where(otu >= 0, taxon_of_otu[otu], -1).astype(np.int32)
-        first = (taxon[:, :, None] == taxon[:, None, :]).argmax(axis=2)
-        leads = (first == np.arange(otu.shape[1])) & (taxon >= 0)
-        slot = np.where(taxon >= 0, at(np.cumsum(leads, axis=1) - 1, first), slots)
-        lane = np.argsort(~leads, axis=1, kind="stable")[:, :slots]
-        lane = np.where(at(leads, lane), lane, -1)
-        return cls(np.where(lane >= 0, at(taxon, lane), -1), lane, np.minimum(slot, slots))
+        return cls(*_number_taxa(np.where(otu >= 0, taxon_of_otu[otu], -1).astype(np.int32), slots))
 
     def total(self, values: Array, lanes: Indices | None = None) -> Array:
         """(queries, slots): the sum over each taxon's lanes, of values for all lanes or these."""
@@ -71,10 +66,26 @@ class Candidates:
     def highest(self, values: Floats, blank: float) -> Floats:
         """(queries, slots): the highest of each taxon's lanes."""
         count, slots = self.taxon.shape
-        table = np.full(count * (slots + 1), blank)
+        table = np.full(count * (slots + 1), blank, values.dtype)
         bins = self.slot + (slots + 1) * np.arange(count)[:, None]
-        np.maximum.at(table, bins.ravel(), values.ravel().astype(float))
+        np.maximum.at(table, bins.ravel(), values.ravel())
         return table.reshape(count, slots + 1)[:, :slots]
+
+
+@compiled
+def _number_taxa(of_lanes: Array, slots: int) -> tuple[Array, Array, Array]:
+    """The fields of `Candidates`, from the taxon of each lane."""
+    taxon, lanes = np.full((len(of_lanes), slots), -1), np.full((len(of_lanes), slots), -1)
+    slot_of_lane = np.full(of_lanes.shape, slots)
+    for row in range(len(of_lanes)):
+        for lane, own in enumerate(of_lanes[row]):
+            for slot in range(slots if own >= 0 else 0):
+                if taxon[row, slot] < 0:
+                    taxon[row, slot], lanes[row, slot] = own, lane
+                if taxon[row, slot] == own:
+                    slot_of_lane[row, lane] = slot
+                    break
+    return taxon, lanes, slot_of_lane
 
 
 def at(table: Array, columns: Indices) -> Array:

@@ -13,7 +13,6 @@ from zslab.runtime.arrays import Array, Floats
 
 _SPECIES_REACH = 0.02
 _REACH = (0.12, 0.15, 0.18, 0.2, 0.22, 0.24)  # from genus to kingdom
-_COUNTS = ("copies", "specimens", "size", "genus_size")
 
 Terms = dict[str, tuple[Array | float, float]]
 
@@ -23,10 +22,15 @@ def which_species(evidence: Evidence, reads: bool) -> FeatureSet:
     n, lanes = evidence.neighbours, evidence.species_lanes
     distance, similarity, overlap = (at(x, lanes) for x in (n.distance, n.similarity, n.overlap))
     density = evidence.species_density - evidence.species_density[:, :1]
+    rare = at(n.rare_matches - n.rare_differences, lanes)
     terms: Terms = {
         "distance": (np.log(distance), -3 * reads),
         "distance_behind": (100 * np.minimum(distance - distance[:, :1], 0.2), -reads),
         "core_distance": (np.log(at(n.core_distance, lanes)), 0),
+        "second_distance": (np.log(at(n.second_distance, lanes) / distance), 0),
+        "transversions": (np.log(at(n.transversions, lanes) / distance), 0),
+        "slips": (np.log(at(n.slips, lanes) / at(n.gaps, lanes)), 0),
+        "rare_behind": (np.arcsinh(100 * _shortfall(rare)), 0),
         "similarity_behind": (np.arcsinh(50 * (similarity[:, :1] - similarity)), 0),
         "overlap": (np.log((overlap + 1) / (overlap.max(axis=1, keepdims=True) + 1)), 0),
         "exact": (at(n.is_exact, lanes), 0),
@@ -34,7 +38,7 @@ def which_species(evidence: Evidence, reads: bool) -> FeatureSet:
         "specimens": (np.log(at(evidence.specimens, lanes)), 0),
         "density": (np.arcsinh(10 * density), 5 * (not reads)),
     }
-    return FeatureSet(terms, lanes >= 0, _COUNTS)
+    return FeatureSet(terms, lanes >= 0)
 
 
 def is_known(evidence: Evidence, of_species: Floats, reads: bool) -> FeatureSet:
@@ -56,7 +60,12 @@ def is_known(evidence: Evidence, of_species: Floats, reads: bool) -> FeatureSet:
         "inner_distance": (relative(n.inner_distance), 0),
         "substitutions": (relative(n.substitutions), -1.5 * reads),
         "gaps": (np.log(at(n.gaps, lane) / 0.002), 0),
+        "slips": (np.log(at(n.slips, lane) / at(n.gaps, lane)), 0),
+        "transversions": (relative(n.transversions), 0),
         "private": (relative(n.private), 0),
+        "rare_matches": (np.log(at(n.rare_matches, lane)), 0),
+        "rare_differences": (relative(n.rare_differences), 0),
+        "second_distance": (relative(n.second_distance), 0),
         "dissimilarity": (np.log(1.005 - at(n.similarity, lane)), 0),
         "exact": (at(n.is_exact, lane), 0),
         "equal": (at(n.is_equal, lane), 0),
@@ -84,6 +93,9 @@ def which_taxon(
     distance, top = at(n.distance, lane), n.similarity.max(axis=1, keepdims=True)
     is_found, vote = n.otu >= 0, candidates.highest(n.vote, 0)
     similarity = candidates.highest(n.similarity, 0)
+    rare = candidates.highest(n.rare_matches - n.rare_differences, -9)
+    rare_matches = np.log(candidates.highest(n.rare_matches, 0) + 0.01)
+    transversions = np.log(0.005 - candidates.highest(-n.transversions, -1))
 
     def votes(temperature: float) -> Floats:
         ballots = np.exp((n.similarity - top) / temperature) * is_found
@@ -95,7 +107,10 @@ def which_taxon(
         "distance": (np.log(distance + 0.01), -3 * reads),
         "distance_behind": (np.arcsinh(50 * (distance - distance[:, :1])), 0),
         "similarity_behind": (np.arcsinh(25 * (top - similarity)), 0),
-        "vote_behind": (np.arcsinh(20 * (vote.max(axis=1, keepdims=True) - vote)), 0),
+        "vote_behind": (np.arcsinh(20 * _shortfall(vote)), 0),
+        "rare_behind": (np.arcsinh(20 * _shortfall(rare)), 0),
+        "rare_matches_behind": (_shortfall(rare_matches), 0),
+        "transversions_behind": (_shortfall(-transversions), 0),
         "sharp_votes": (votes(0.02), 0.5 * reads),
         "broad_votes": (votes(0.1), 0),
         "neighbours": (np.log(candidates.total(is_found) + 1), 0),
@@ -115,7 +130,7 @@ def which_taxon(
         "density_if_short": (np.arcsinh(10 * density) * shortness, 0),
         "mixture_if_short": (50 * mixed * shortness, 0),
     }
-    return FeatureSet(terms, lane >= 0, _COUNTS)
+    return FeatureSet(terms, lane >= 0)
 
 
 def is_right(
@@ -148,6 +163,9 @@ def is_right(
         "core_distance": (np.log(at(n.core_distance, lane) / distance), 0),
         "gaps": (np.log(at(n.gaps, lane) / 0.002), 0),
         "private": (np.log(at(n.private, lane) / distance), 0),
+        "transversions": (np.log(at(n.transversions, lane) / distance), 0),
+        "rare_matches": (np.log(at(n.rare_matches, lane)), 0),
+        "rare_differences": (np.log(at(n.rare_differences, lane) / distance), 0),
         "similarity": (similarity, 0),
         "vote": (at(n.vote, lane), 0),
         "lead": (np.arcsinh(25 * (similarity - rival)), 0),
@@ -174,6 +192,10 @@ def _of_the_read(evidence: Evidence) -> Terms:
     }
 
 
+def _shortfall(values: Floats) -> Floats:
+    return values.max(axis=1, keepdims=True) - values
+
+
 def _behind(scores: Floats, allowed: Array) -> Floats:
     """Each score less the query's highest, so that it does not grow with the read."""
     highest = scores.max(axis=1, keepdims=True, where=allowed[..., None], initial=-1e3)
@@ -187,4 +209,4 @@ def _logit(p: Floats) -> Floats:
 
 def _yes_or_no(terms: Terms, allowed: Array) -> FeatureSet:
     columns = {name: (np.reshape(x, (-1, 1)), weight) for name, (x, weight) in terms.items()}
-    return FeatureSet(dict(columns), allowed[:, None], _COUNTS)
+    return FeatureSet(dict(columns), allowed[:, None])

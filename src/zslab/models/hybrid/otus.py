@@ -7,7 +7,7 @@ import numpy as np
 
 from zslab.data.library import SPECIES
 from zslab.embed.barcodes import words
-from zslab.embed.barcodes.index import Reads
+from zslab.embed.barcodes.bases import Reads
 from zslab.runtime.arrays import Array, Indices, distinct, distinct_within, rows_by_label
 
 _SHARED_WORDS = 0.78  # of 8 bases, which two reads about 3% apart have
@@ -47,7 +47,9 @@ class Records:
     def _of(cls, items: Array, taxa: Indices, cluster: Indices) -> Self:
         keys, otu = np.unique(np.column_stack([taxa, cluster]), axis=0, return_inverse=True)
         first, inverse = distinct_within(items, otu)
-        order = np.argsort(otu[first], kind="stable")
+        # A search compares only the first few of a far OTU, so the long and the common come first.
+        lengths = np.log2([len(item) + 1 for item in items[first]])
+        order = np.lexsort((-np.bincount(inverse), -np.round(4 * lengths), otu[first]))
         rows = first[order]
         return cls(
             items[rows], otu[rows], rows, np.argsort(order)[inverse], keys[:, :-1].astype(np.int32)

@@ -11,8 +11,8 @@ from zslab.data.dataset import Classes, Dataset
 from zslab.data.library import GENUS, SPECIES
 from zslab.embed.barcodes.alignment import Window
 from zslab.embed.barcodes.base import BarcodeEmbedder, Spelling
-from zslab.embed.barcodes.bases import MISSING, as_reads
-from zslab.embed.barcodes.index import Hiding, Neighbours, ReadIndex, Reads
+from zslab.embed.barcodes.bases import MISSING, Reads, as_reads
+from zslab.embed.barcodes.index import Hiding, Neighbours, ReadIndex
 from zslab.embed.base import ViewEmbedder
 from zslab.models.bayesian.prior import LibraryPrior
 from zslab.models.hybrid.densities import Densities
@@ -107,7 +107,7 @@ class ReadReference(Reference):
         reads, substitution = Reads.of(items), self.substitution
         if self.window is None or substitution is None:
             return self._gathered(self.index.search(reads, hiding), None, np.zeros(len(items)))[0]
-        aligned = self.window.align(items)
+        aligned = self.window.align_encoded(reads)
         sites = aligned.sites
         neighbours = self.index.search(
             reads, hiding, lambda rows, otus: _RERANKING * substitution.of_otus(sites[rows], otus)

@@ -6,12 +6,14 @@ more than a match at a saturated one. Every score is a sum over the sites that a
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from zslab.embed.barcodes.bases import MISSING
+from zslab.runtime import simd
 from zslab.runtime.arrays import Array, Floats, Indices, Mask, chunks
-from zslab.runtime.compiled import compiled
+from zslab.runtime.compiled import compiled, inlined, summing, unsigned
 
 _PRIOR_PAIRS = 5.0
 _MOST_MEMBERS = 24  # of a genus that a query is scored against, beside its neighbours
@@ -24,7 +26,7 @@ _CROWD_PAIRS = 50_000_000
 class Substitution:
     """The log odds of a query's bases in a congener, against the library at large."""
 
-    consensus: Indices  # (otus, sites)
+    consensus: Indices  # (otus, sites), padded to whole SIMD vectors
     members: Indices  # the OTUs that have a genus, genus by genus
     starts: Indices  # (genera + 1,) where each genus's members start
     change: Floats  # (sites, from, to) the probability of a congener's base
@@ -54,26 +56,29 @@ class Substitution:
         `genera` has each query's own, or −1. `neighbours` has an OTU of each, which always counts.
         """
         own = (self.consensus, self.members, self.starts, self.crowding)
-        return _genus_scores(sites, genera, neighbours, *self._odds, *own)
+        return _genus_scores(self._padded(sites), genera, neighbours, *self._odds, *own)
 
     def of_otus(self, sites: Indices, otus: Indices) -> Floats:
         """(queries, otus): each query's score against its own OTUs, for each site that it has."""
-        return _otu_scores(sites, otus, self._odds[1], self.consensus)
+        return _otu_scores(self._padded(sites), otus, self._odds[1], self.consensus)
+
+    def _padded(self, sites: Indices) -> Indices:
+        padded = np.full((len(sites), self.consensus.shape[1]), MISSING, np.uint8)
+        padded[:, : sites.shape[1]] = sites
+        return padded
 
     @cached_property
     def _odds(self) -> tuple[Floats, Indices]:
-        """By (site, the query's code, a member's base); and their logarithms, as integers."""
-        odds = np.pad(
-            self.change / self.background[:, None], ((0, 0), (0, 0), (0, 2)), constant_values=1
-        )
-        odds = np.ascontiguousarray(odds.transpose(0, 2, 1))
+        """By (a member's base, the query's base, site); and their logarithms, as integers."""
+        odds = np.ascontiguousarray((self.change / self.background[:, None]).transpose(1, 2, 0))
         return odds, np.round(_UNIT * np.log(odds)).astype(np.int16)
 
 
 @compiled
 def consensus_of(sites: Array, starts: Array) -> Array:
-    """The commonest base at each site within each run of rows, or 4 where they have none."""
-    consensus = np.full((len(starts) - 1, sites.shape[1]), 4, np.uint8)
+    """The commonest base at each site within each run of rows, or MISSING where they have none."""
+    width = sites.shape[1] + -sites.shape[1] % simd.WIDTH
+    consensus = np.full((len(starts) - 1, width), MISSING, np.uint8)
     for otu in range(len(consensus)):
         most = np.zeros(sites.shape[1], np.int32)
         for base in range(4):
@@ -110,90 +115,89 @@ def _count_pairs(consensus: Array, members: Array, starts: Array) -> tuple[Array
     return pairs, background
 
 
-@compiled
-def _for_query(sites: Array, table: Array, own: Array) -> None:
+@inlined
+def _for_query(sites: Array, row: int, table: Array, blank: Any, own: Array) -> None:
     """Fill `own`, by (a member's base, site), with the table's entries for this query's bases."""
-    for site in range(len(sites)):
+    for base in range(4):
+        for site in range(sites.shape[1]):
+            own[base, site] = _by_base(sites[row, site], table[base], site, blank)
+
+
+@inlined
+def _by_base(base: int, table: Array, site: int, blank: Any) -> float:
+    """table[base, site], chosen among all four so that loops of it vectorise."""
+    a, c, g, t = table[0, site], table[1, site], table[2, site], table[3, site]
+    found: float = (a if base == 0 else c) if base < 2 else (g if base == 2 else t)
+    return found if base < MISSING else blank
+
+
+@inlined
+def _log_odds(consensus: Array, otu: int, own: Array) -> float:
+    width, i16, total = own.shape[1], np.int16, simd.full(0, np.int32)
+    for site in range(0, width, simd.WIDTH):
+        bases, odds = simd.load(consensus, otu * width + site, i16), simd.full(0, i16)
         for base in range(4):
-            own[base, site] = table[site, sites[site], base]
+            odds = simd.where(bases == base, simd.load(own, base * width + site, i16), odds)
+        total = total + simd.convert(odds, np.int32)
+    return float(simd.total(total)) / _UNIT
 
 
 @compiled
 def _otu_scores(sites: Array, otus: Array, log_odds: Array, consensus: Array) -> Array:
     scores, own = np.zeros(otus.shape, np.float32), np.empty((4, sites.shape[1]), np.int16)
     for row in range(len(sites)):
-        _for_query(sites[row], log_odds, own)
-        known = (sites[row] < 4).sum() + 1
+        _for_query(sites, row, log_odds, np.int16(0), own)
+        known = (sites[row] < MISSING).sum() + 1
         for place, otu in enumerate(otus[row]):
-            scores[row, place] = _log_odds(consensus[max(otu, 0)], own) / _UNIT / known
+            if otu >= 0:
+                scores[row, place] = _log_odds(consensus, otu, own) / known
     return scores
 
 
-@compiled
+@summing
 def _genus_scores(
     sites: Array, genera: Array, neighbours: Array, odds: Array, log_odds: Array,
     consensus: Array, members: Array, starts: Array, crowding: Array,
 ) -> Array:  # fmt: skip
-    width = sites.shape[1]
-    scores = np.zeros((*genera.shape, 3), np.float32)
-    own, own_log = np.empty((4, width), np.float32), np.empty((4, width), np.int16)
-    mixture, depth = np.empty(width, np.float32), np.empty(width, np.float32)
+    width, f32 = sites.shape[1], np.float32
+    scores = np.zeros((*genera.shape, 3), f32)
+    own, own_log = np.empty((4, width), f32), np.empty((4, width), np.int16)
+    mixture, depth = np.empty(width, f32), np.empty(width, f32)
     for row in range(len(sites)):
-        _for_query(sites[row], odds, own)
-        _for_query(sites[row], log_odds, own_log)
-        coverage = (sites[row] < 4).sum() / width
+        _for_query(sites, row, odds, f32(1), own)
+        _for_query(sites, row, log_odds, np.int16(0), own_log)
+        coverage = (sites[row] < MISSING).sum() / width
         for slot, genus in enumerate(genera[row]):
             if genus < 0 or starts[genus] == starts[genus + 1]:
                 continue
             size = starts[genus + 1] - starts[genus]
-            best, crowd, count = _log_odds(consensus[neighbours[row, slot]], own_log), 0.0, 0
+            best, crowd, count = _log_odds(consensus, neighbours[row, slot], own_log), 0.0, 0
             mixture[:], depth[:] = 1e-6, 1e-6
             for place in range(0, size, -(-size // _MOST_MEMBERS)):
                 otu = members[starts[genus] + place]
-                best, crowd, count = (
-                    max(best, _log_odds(consensus[otu], own_log)),
-                    crowd + crowding[otu],
-                    count + 1,
-                )
-                _mix(consensus[otu], own, mixture, depth)
-            scores[row, slot, 0] = best / _UNIT / width
+                best = max(best, _log_odds(consensus, otu, own_log))
+                crowd, count = crowd + crowding[otu], count + 1
+                for site in range(width):
+                    mixture[site] += _by_base(consensus[otu, site], own, site, f32(0))
+                    depth[site] += f32(consensus[otu, site] < MISSING)
+            scores[row, slot, 0] = best / width
             scores[row, slot, 1] = _log_sum(mixture, depth) / width
             scores[row, slot, 2] = crowd / count * coverage / width
     return scores
 
 
-@compiled
-def _log_odds(bases: Array, by_base: Array) -> int:
-    total = np.int32(0)
-    for site in range(len(bases)):
-        base = bases[site]
-        a, c, g, t = by_base[0, site], by_base[1, site], by_base[2, site], by_base[3, site]
-        odds = (a if base == 0 else c) if base < 2 else (g if base == 2 else t)
-        total = np.int32(total + np.int16(odds if base < 4 else 0))
-    return int(total)
-
-
-@compiled
-def _mix(bases: Array, by_base: Array, mixture: Array, depth: Array) -> None:
-    for site in range(len(bases)):
-        base = bases[site]
-        a, c, g, t = by_base[0, site], by_base[1, site], by_base[2, site], by_base[3, site]
-        odds = (a if base == 0 else c) if base < 2 else (g if base == 2 else t)
-        mixture[site] += odds if base < 4 else np.float32(0)
-        depth[site] += np.float32(base < 4)
-
-
-@compiled
+@summing
 def _log_sum(mixture: Array, depth: Array) -> float:
     """Σ log(mixture / depth), with one logarithm for many sites."""
-    total, product = 0.0, 1.0
+    total = 0.0
     for site in range(len(mixture)):
         mixture[site] /= depth[site]
-    for site in range(len(mixture)):
-        product *= mixture[site]
-        if site & 31 == 31:
-            total, product = total + np.log(product), 1.0
-    return total + np.log(product)
+    for first in range(0, len(mixture), simd.WIDTH):
+        product = 1.0
+        for site in range(simd.WIDTH):
+            product *= mixture[unsigned(first + site)]
+        total += np.log(product)
+    return total
 
 
 def _crowding(consensus: Indices, genus: Indices, log_odds: Floats) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zslab.embed.barcodes.index import Hiding, Neighbours
+from zslab.embed.barcodes.index import RATES, Hiding, Neighbours
 from zslab.embed.barcodes.pairwise import LANES
 from zslab.runtime.arrays import Floats, Indices, chunks, unit_rows
 
@@ -42,10 +42,9 @@ class VectorIndex:
         return Neighbours(
             otu=np.where(found < 2, otu, -1),
             reference=np.take_along_axis(nearest, otu, axis=1),
-            **dict.fromkeys(
-                ("distance", "core_distance", "inner_distance", "substitutions"), distance
-            ),
-            **dict.fromkeys(("gaps", "private"), np.ones_like(distance)),
+            **dict.fromkeys(("distance", "core_distance", "inner_distance"), distance),
+            **dict.fromkeys(RATES, np.ones_like(distance)) | {"substitutions": distance},
+            second_distance=distance,
             **dict.fromkeys(("similarity", "vote", "identity"), 1 - distance),
             overlap=np.zeros(otu.shape, np.int32),
             is_exact=is_equal,
