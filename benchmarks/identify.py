@@ -11,7 +11,7 @@ import pandas as pd
 
 import zslab as package
 from benchmarks import peers
-from benchmarks.common import DATA, INSECTS, SEEDS, barcodes, job, process, row, spread, zslab
+from benchmarks.common import DATA, INSECTS, SEEDS, barcodes, cost, job, process, row, spread, zslab
 from zslab.data.protocols import OpenSet
 from zslab.evaluate.accuracy import AccuracyScorer
 from zslab.runtime.arrays import texts
@@ -19,6 +19,8 @@ from zslab.runtime.arrays import texts
 PEERS = {"BLAST": peers.blast_command, "vsearch": peers.vsearch_command}
 BLAST_SAMPLE = 300
 CPU = "%U %S"
+RELEASED = os.environ.get("ZSLAB_RELEASED")  # the `zslab` command of an install of 0.2.0
+BASES = np.frombuffer(b"ACGT", np.uint8)
 LIBRARIES = ("insects", "canada", "finbol", "fungi_its1", "fish_12s", "bacteria_16s", "plants_trnl")
 RANKS = ["order", "family", "genus", "species"]
 
@@ -57,6 +59,16 @@ def harmonic(answers, trial):
     return AccuracyScorer(trial)(np.array([number.get(name, -1) for name in told]))["harmonic"]
 
 
+def released_answers(trial, is_new_library):
+    """What release 0.2.0 answers, from the library file that `fitted` wrote."""
+    if is_new_library:
+        cost(RELEASED, "fit", "library.tsv", "-o", "released")
+    peers.write_fasta("queries.fasta", trial.task.queries["barcodes"])
+    cost(RELEASED, "identify", "released", "queries.fasta", "-o", "released.tsv")
+    answers = pd.read_csv("released.tsv", sep="\t", dtype=str, keep_default_na=False)
+    return answers.assign(likeliest_species=answers.species).itertuples()
+
+
 def calibration(answers, trial, records):
     """With 40% of the queries new, each rank's error, and the worst accuracy at 0.95 or more."""
     names = pd.Series(trial.task.classes.answer_names()[trial.truth])
@@ -73,7 +85,10 @@ def calibration(answers, trial, records):
         errors[rank] = np.abs(np.bincount(bins, own * (right - confidence))).sum() / own.sum()
         if (is_sure := own * (confidence >= 0.95)).any():
             sure[rank] = 100 * np.average(right, weights=is_sure)
-    return {f"{rank} error": 100 * e for rank, e in errors.items()} | {"sure": min(sure.values())}
+    return {f"{rank} error": 100 * e for rank, e in errors.items()} | {
+        "sure": min(sure.values()),
+        "sure of species": 100 * weight @ (told.species_confidence.astype(float) >= 0.95),
+    }
 
 
 def shortened(trial, length, seed):
@@ -101,6 +116,8 @@ def accuracy():
                 scores = {"zslab": harmonic(answers, trial)} | calibration(answers, trial, records)
                 for peer in chosen("ZSLAB_PEERS", PEERS):
                     scores[peer] = peers.best_harmonic(PEERS[peer], trial)
+                if RELEASED:
+                    scores["0.2.0"] = harmonic(released_answers(trial, trial is whole), trial)
                 if chosen("ZSLAB_PEERS", ["SINTAX"]):
                     scores["SINTAX"] = peers.best_sintax_harmonic(trial)
                 results.setdefault(name, []).append(scores)
@@ -191,8 +208,31 @@ def speed():
     row("vsearch", vsearch, f"{vsearch / ours:.1f}×", "BLAST", blast, f"{blast / ours:.0f}×")
 
 
+def with_errors(reads, most, random):
+    """Each read with its own share of bases, up to `most`, drawn again at random."""
+    for read in reads:
+        bases = np.frombuffer(read.encode(), np.uint8)
+        is_drawn = random.random(len(bases)) < random.uniform(0, most)
+        yield np.where(is_drawn, random.choice(BASES, len(bases)), bases).tobytes().decode()
+
+
+def marker_speed():
+    """whole processes: 50,000 reads of any record, with errors, against a split's training rows"""
+    for library in chosen("ZSLAB_LIBRARIES", LIBRARIES[2:]):
+        dataset, random = barcodes(DATA / f"barcodes/{library}.tsv.gz"), np.random.default_rng(0)
+        records = records_of(OpenSet().trial(dataset).task.train, table(library))
+        records.to_csv("library.tsv", sep="\t", index=False)
+        fit, _ = zslab("fit", "library.tsv", "-o", "model")
+        peers.write_fasta("library.fasta", dict.fromkeys(records.sequence))
+        reads = random.choice(dataset.views["barcodes"], 50_000)
+        peers.write_fasta("queries.fasta", with_errors(reads, 0.04, random))
+        ours, _ = zslab("identify", "model", "queries.fasta", "-o", "a.tsv")
+        vsearch = process(*peers.vsearch_command())[0]
+        row(library, "fit", fit, "identify", ours, "vsearch", vsearch, f"{vsearch / ours:.1f}×")
+
+
 def large_library():
-    """662,000 simulated records, and reads with up to 8% of their bases changed; CPU seconds"""
+    """662,000 simulated records, and reads with up to 10% of their bases changed; CPU seconds"""
     tool, source = DATA.parent / "tools/big_library.py", DATA / "barcodes/finbol.tsv.gz"
     with Path("large.tsv").open("w") as file:
         subprocess.run([sys.executable, tool, source, "55"], stdout=file, check=True)
@@ -203,23 +243,19 @@ def large_library():
 def search_large_library():
     library, random = pd.read_csv("large.tsv", sep="\t").sequence, np.random.default_rng(0)
     bases = np.frombuffer("".join(library).encode(), np.uint8).reshape(len(library), -1)
-    reads = bases[random.integers(len(bases), size=10_000)]
-    is_changed = random.random(reads.shape) < random.uniform(0, 0.08, (len(reads), 1))
-    reads = np.where(
-        is_changed, random.choice(np.frombuffer(b"ACGT", np.uint8), reads.shape), reads
-    )
+    reads = list(with_errors(random.choice(library, 10_000), 0.13, random))
     costs = {}
     for count in (2000, 1, len(reads)):
-        peers.write_fasta(f"{count}.fasta", (read.tobytes().decode() for read in reads[:count]))
+        peers.write_fasta(f"{count}.fasta", reads[:count])
         costs[count] = zslab("identify", "large", f"{count}.fasta", "-o", "a.tsv", clock=CPU)
         row(f"identify, {count:,} reads", *costs[count], "s, GB")
 
     ids = pd.Index(pd.read_csv("large.tsv", sep="\t", usecols=["id"]).id)
-    found = ids.get_indexer(pd.read_csv("a.tsv", sep="\t").nearest_id[:200])
-    is_nearest = [
-        (differences := np.count_nonzero(bases != read, axis=1))[own] == differences.min()
-        for read, own in zip(reads, found, strict=False)
-    ]
+    found = ids.get_indexer(pd.read_csv("a.tsv", sep="\t").nearest_id[:500])
+    is_nearest = []
+    for read, own in zip(reads, found, strict=False):
+        differences = np.count_nonzero(bases != np.frombuffer(read.encode(), np.uint8), axis=1)
+        is_nearest.append(differences[own] == differences.min())
     row("the nearest reference, by brute force, %", 100 * np.mean(is_nearest))
 
     peers.write_fasta("library.fasta", library)
@@ -228,4 +264,4 @@ def search_large_library():
     row("reads a second", ours, "vsearch, once indexed", theirs, f"{ours / theirs:.0f}×")
 
 
-PARTS = (accuracy, taxclass, real_reads, baselines, speed, large_library)
+PARTS = (accuracy, taxclass, real_reads, baselines, speed, marker_speed, large_library)

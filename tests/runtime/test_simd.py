@@ -18,6 +18,7 @@ def every_operation(rows, out):
             simd.saturating_add(a, b),
             simd.running_max(a),
             simd.shifted(a, b),
+            simd.last(a),
         )
     ):
         simd.store(out, row * simd.WIDTH, vector)
@@ -26,7 +27,7 @@ def every_operation(rows, out):
 
 @given(arrays(np.int16, (2, simd.WIDTH)))
 def test_vectors_compute_as_numpy_does(rows):
-    (a, b), out = rows, np.empty((7, simd.WIDTH), np.int16)
+    (a, b), out = rows, np.empty((8, simd.WIDTH), np.int16)
     assert every_operation(rows, out) == (a.sum(), a.max())
     expected = (
         a + b - 3,
@@ -36,5 +37,6 @@ def test_vectors_compute_as_numpy_does(rows):
         np.clip(a.astype(int) + b, -(2**15), 2**15 - 1),
         np.maximum.accumulate(a),
         np.r_[b[-1], a[:-1]],
+        np.full_like(a, a[-1]),
     )
     assert np.array_equal(out, expected)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,7 +35,7 @@ from zslab.models.hybrid.engine import Engine
 from zslab.models.hybrid.evidence import Evidence
 from zslab.runtime.arrays import Array, Floats, Mask, chunks, texts
 from zslab.runtime.errors import UserError
-from zslab.runtime.parallel import cores, thread_map
+from zslab.runtime.parallel import thread_stream
 
 if TYPE_CHECKING:
     from zslab.identify.taxa import CountSource
@@ -220,13 +219,11 @@ class Identifier:
         self, batches: Iterator[Batch], answering: Answering
     ) -> Iterator[tuple[Answer, Any]]:
         self.engine.reference.prepare()
-        # A batch goes to each core, so that one's bookkeeping overlaps another's arithmetic.
-        while several := list(islice(batches, 4 * cores())):
-            done = thread_map(lambda batch: self._of_batch(batch, answering), several)
-            for (_, items), (answers, known) in zip(several, done, strict=True):
-                answering.verdicts.update(answer.verdict for answer in answers)
-                answering.novelty.add(known)
-                yield from zip(answers, items, strict=True)
+        done = thread_stream(lambda batch: (batch[1], *self._of_batch(batch, answering)), batches)
+        for items, answers, known in done:
+            answering.verdicts.update(answer.verdict for answer in answers)
+            answering.novelty.add(known)
+            yield from zip(answers, items, strict=True)
 
     def _of_batch(self, batch: Batch, answering: Answering) -> tuple[list[Answer], Floats]:
         """The answers, and the even odds that each query which matched is of a known species."""

@@ -131,7 +131,14 @@ def dump_table(
     """Write a TSV, or a CSV if `name` ends in .csv."""
     writer = csv.writer(file, delimiter=_delimiter(name), lineterminator="\n")
     writer.writerow(map(_inert, header))
-    writer.writerows([_inert(cell) if cell else cell for cell in row] for row in rows)
+    # Most cells are empty, numbers or words, which need no closer look.
+    writer.writerows(
+        [
+            _inert(cell) if isinstance(cell, str) and cell and not cell[0].isalnum() else cell
+            for cell in row
+        ]
+        for row in rows
+    )
 
 
 def read_table(path: Path) -> list[dict[str, str]]:

@@ -2,9 +2,11 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from itertools import chain, islice
 from typing import TypeVar
 
 import numpy  # noqa: F401  (the controller sees only the libraries already loaded)
@@ -34,6 +36,22 @@ def thread_map(work: Callable[[T], R], items: Sequence[T], label: str | None = N
         return [work(item) for item in progress(items, label)]
     with _blas().limit(limits=1), ThreadPoolExecutor(threads, initializer=_take_one_core) as pool:
         return list(progress(pool.map(work, items), label, len(items)))
+
+
+def thread_stream(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """As `thread_map`, for a stream. The threads work a few items ahead of the caller."""
+    rest = iter(items)
+    first, threads = list(islice(rest, 2)), cores()
+    if len(first) < 2 or threads == 1:  # A lone item may spread itself over the cores.
+        yield from map(work, chain(first, rest))
+        return
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads, initializer=_take_one_core) as pool:
+        pending: deque[Future[R]] = deque()
+        for item in chain(first, rest):
+            pending.append(pool.submit(work, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
 
 
 def cores() -> int:

@@ -142,6 +142,16 @@ def shifted(_: Any, vector: Any, before: Any) -> Any:
     return vector(vector, vector), build
 
 
+@_intrinsic
+def last(_: Any, vector: Any) -> Any:
+    """The last lane's value, in every lane."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _shuffled(builder, values[0], values[0], [WIDTH - 1] * WIDTH)
+
+    return vector(vector), build
+
+
 def _llvm(bits: int) -> Any:
     return ir.VectorType(ir.IntType(bits), WIDTH)
 

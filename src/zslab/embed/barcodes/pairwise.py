@@ -71,7 +71,7 @@ def align_all(
         if chosen[row].max() < 0 or len(read) < _SEED:
             continue
         lanes, band, extents = _lay_out(read, bases, starts, chosen[row], seeds)
-        cells, needed = (len(read) + 1) * band * LANES, (5 * lanes.shape[1] + band + 2) * LANES
+        cells, needed = (len(read) + 1) * band * LANES, (2 * lanes.shape[1] + band + 2) * LANES
         if len(memory) < cells + needed:
             memory = np.empty(cells + needed, np.int16)
         table = memory[-memory.ctypes.data % 64 // 2 :]  # Vectors load fastest from whole lines.
@@ -181,25 +181,27 @@ def _fill(read: Array, lanes: Array, band: int, table: Array, scratch: Array) ->
     """
     i16, places, stride = np.int16, lanes.shape[1], band * LANES
     codes, zero = _by_place(lanes), simd.full(0, i16)
-    # `scratch` holds what each of the read's five codes gains at each place, and then open gaps.
+    # `scratch` holds what a mismatch gains at each place, what an N does, and then the open gaps.
     for place in range(places):
         theirs = simd.load(codes, place * LANES, i16)
-        for base in range(5):
-            simd.store(scratch, (base * places + place) * LANES, _gains(zero + base, theirs))
-    gaps = 5 * places * LANES
+        simd.store(scratch, place * LANES, _gains(zero - 1, theirs))
+        simd.store(scratch, (places + place) * LANES, _gains(zero + MISSING, theirs))
+    gaps = 2 * places * LANES
     scratch[gaps : gaps + stride + LANES], table[:stride] = 0, 0
 
     best, best_rows = zero, simd.full(0, np.int32)
     for row in range(len(read)):
-        above, gains = row * stride, (read[row] * places + row) * LANES
+        above, is_known = row * stride, read[row] < MISSING
+        base, others = read[row] if is_known else -1, (row if is_known else places + row) * LANES
         top, across, diagonal = zero, zero, simd.load(table, above, i16)
         for x in range(0, stride, LANES):
             up = simd.load(table, above + x + LANES, i16) if x + LANES < stride else zero
             down = simd.maximum(up - GAP_OPEN, simd.load(scratch, gaps + x + LANES, i16))
             down = simd.maximum(down - GAP_EXTEND, zero)
             simd.store(scratch, gaps + x, down)
-            score = simd.saturating_add(diagonal, simd.load(scratch, gains + x, i16))
-            score = simd.maximum(score, down)
+            is_same = simd.load(codes, row * LANES + x, np.int8) == base
+            gains = simd.where(is_same, MATCH, simd.load(scratch, others + x, i16))
+            score = simd.maximum(simd.saturating_add(diagonal, gains), down)
             simd.store(table, above + stride + x, simd.maximum(score, across))
             across = simd.maximum(score - GAP_OPEN, across) - GAP_EXTEND
             top, diagonal = simd.maximum(top, score), up

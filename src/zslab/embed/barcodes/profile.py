@@ -122,8 +122,9 @@ def place(scores: Array, read: Array, opening: int, extension: int) -> tuple[Arr
 
             slope = simd.load(ramp, j, kind)
             lifted = score + slope
-            before = simd.running_max(simd.maximum(simd.shifted(lifted, records), records))
-            records = simd.full(simd.highest(simd.maximum(lifted, records)), kind)
+            running = simd.running_max(lifted)
+            before = simd.maximum(simd.shifted(running, records), records)
+            records = simd.maximum(records, simd.last(running))
             deleted = before - slope - (opening - extension)
             step = simd.where(deleted > score, _DELETION, step)
             step = simd.where(extended > opened, step | _INSERTION_GOES_ON, step)

@@ -32,6 +32,8 @@ from zslab.runtime.parallel import thread_map
 
 _BLOCK = 512
 _RERANKING = 4  # the weight of the substitution model in choosing the references to align
+# BZSL is not asked about a read that is this near one OTU, and this far from all others.
+_PLAIN_MATCH, _NO_RIVAL = 0.01, 0.04
 _MOST_READS = 10  # of an OTU, for BZSL: more add time and no accuracy
 _MOST_BZSL_OTUS = 30_000  # Past this, BZSL's statistics would outweigh the rest of the model.
 
@@ -74,20 +76,21 @@ class Reference(ABC):
         ).astype(np.int32)
 
     def _gathered(
-        self, neighbours: Neighbours, vectors: Floats | None, coverage: Floats
+        self, neighbours: Neighbours, coverage: Floats, rows: Indices, vectors: Floats | None
     ) -> tuple[Evidence, Candidates]:
-        """The neighbours, with the library's counts and BZSL's densities; and their genera."""
+        """The neighbours with the library's counts, and their genera.
+
+        The queries of `rows`, which have `vectors`, get BZSL's densities too.
+        """
         otu = neighbours.otu
         lanes = Candidates.of(otu, self.taxa[:, SPECIES], SPECIES_CANDIDATES).lane
         genera = Candidates.of(otu, self.taxa[:, GENUS], GENUS_CANDIDATES)
-        of_species, of_genera = (
-            np.zeros(lanes.shape, np.float32),
-            np.zeros((*genera.taxon.shape, 4), np.float32),
-        )
+        of_species = np.zeros(lanes.shape, np.float32)
+        of_genera = np.zeros((*genera.taxon.shape, 4), np.float32)
         if self.densities and vectors is not None:
             species = np.where(lanes >= 0, at(otu, lanes), -1)
-            odds = self.densities.log_odds(vectors, species, genera.taxon)
-            of_species[:], of_genera[..., 0] = (each * (coverage > 0)[:, None] for each in odds)
+            odds = self.densities.log_odds(vectors, species[rows], genera.taxon[rows])
+            of_species[rows], of_genera[rows, :, 0] = odds
         counts = (self.copies[neighbours.reference], *(sizes[otu] for sizes in self._sizes))
         copies, specimens, genus_size = (np.maximum(count, 1) for count in counts)
         unaligned = np.empty((len(otu), 0), np.uint8), np.zeros(len(otu), bool)
@@ -106,14 +109,18 @@ class ReadReference(Reference):
     def _block(self, items: Array, hiding: Hiding) -> Evidence:
         reads, substitution = Reads.of(items), self.substitution
         if self.window is None or substitution is None:
-            return self._gathered(self.index.search(reads, hiding), None, np.zeros(len(items)))[0]
+            neighbours = self.index.search(reads, hiding)
+            return self._gathered(neighbours, np.zeros(len(items)), np.arange(0), None)[0]
         aligned = self.window.align_encoded(reads)
         sites = aligned.sites
         neighbours = self.index.search(
             reads, hiding, lambda rows, otus: _RERANKING * substitution.of_otus(sites[rows], otus)
         )
-        vectors = self.densities.embedding(sites) if self.densities else None
-        evidence, genera = self._gathered(neighbours, vectors, (sites < MISSING).mean(axis=1))
+        coverage = np.count_nonzero(sites < MISSING, axis=1) / sites.shape[1]
+        first, second = neighbours.distance[:, :2].T
+        rows = np.flatnonzero((coverage > 0) & ((first > _PLAIN_MATCH) | (second < _NO_RIVAL)))
+        vectors = self.densities.embedding(sites[rows]) if self.densities and len(rows) else None
+        evidence, genera = self._gathered(neighbours, coverage, rows, vectors)
         nearest = at(neighbours.otu, genera.lane)
         evidence.genus_scores[..., 1:] = substitution.scores(sites, genera.taxon, nearest)
         return replace(evidence, sites=sites, frameshift=aligned.frameshift)
@@ -128,7 +135,8 @@ class VectorReference(Reference):
     def _block(self, items: Array, hiding: Hiding) -> Evidence:
         assert self.densities
         vectors = self.densities.embedding(items)
-        return self._gathered(self.index.search(vectors, hiding), vectors, np.ones(len(items)))[0]
+        neighbours = self.index.search(vectors, hiding)
+        return self._gathered(neighbours, np.ones(len(items)), np.arange(len(items)), vectors)[0]
 
 
 @dataclass(frozen=True)
