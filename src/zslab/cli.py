@@ -207,14 +207,14 @@ def _parser() -> argparse.ArgumentParser:
 
     novel = "the share of queries that you expect to be new (default: 0.4, or as fitted)"
     add = command("fit", _fit, "fit a model to a reference library")
-    add("library", type=Path, help="FASTA or a table; a features .npz; or a folder of images")
-    add("-o", "--output", type=Path, required=True, metavar="MODEL_DIR")
+    add("library", type=Path, help="a file or archive of barcodes, a features .npz, or images")
+    add("-o", "--output", type=Path, required=True, metavar="MODEL_DIR", help="where to save it")
     add("--taxonomy", type=Path, metavar="FILE", help="QIIME 2's second file")
     add("--marker", help="which of several markers to keep (default: the commonest)")
     add("--backbone", metavar="NAME", help="read the library's images with this network")
     add("--from-run", type=Path, metavar="DIR", help="take the settings of a finished run or sweep")
     add("--novel-share", type=float, metavar="SHARE", help=novel)
-    add("--seed", type=int, default=0, help="of the records held out for tuning")
+    add("--seed", type=int, default=0, help="seeds the choice of records to tune on")
     add("--mlflow", nargs="?", const="", metavar="URI", help="also log the model to MLflow")
 
     add = command("identify", _identify, "name specimens with a fitted model")
@@ -232,7 +232,7 @@ def _parser() -> argparse.ArgumentParser:
         "--min-confidence",
         type=float,
         metavar="P",
-        help="from which a rank is named (default: 0.5)",
+        help="the least confidence at which a rank is named (default: 0.5)",
     )
     add("--groups", type=Path, metavar="FILE", help="also group new-species reads into species")
     second = "for a job's model of two views, the file of the one that QUERIES lacks"

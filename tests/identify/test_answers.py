@@ -131,6 +131,13 @@ def test_untrimmed_and_noisy_reads_get_their_species(coi, damage):
     assert share_named(coi.model, reads, coi.known) >= 0.9
 
 
+def test_primers_that_match_another_genus_make_neither_a_chimera_nor_a_new_species(coi):
+    primed = coi.sound[-1].sequence
+    reads = [primed[200:226] + read[226:390] + primed[390:414] for read in sequences(coi.known)]
+    assert not [answer for answer in coi.model.identify(reads) if "chimera" in answer.note]
+    assert share_named(coi.model, reads, coi.known) >= 0.9
+
+
 def test_chimeras_are_noted_and_get_no_species(coi):
     reads = sequences(coi.known)
     chimeras = [left[:300] + right[300:] for left, right in zip(reads, reads[20:], strict=False)]

@@ -39,7 +39,10 @@ def fit(
     seed: int = 0,
     model: Hybrid | None = None,
 ) -> Identifier:
-    """Tune on records held out of a library, then refit on all of it.
+    """Fit a model to a reference library, so that it can name queries.
+
+    Its confidence is first tuned on records that are held out of the library. The model then
+    keeps every record.
 
     Parameters
     ----------
@@ -47,7 +50,7 @@ def fit(
         A file of barcodes, a features .npz, or a folder of images; with `backbone`, also a table
         of images.
     taxonomy : path, optional
-        QIIME 2's second file.
+        The table of lineages that goes with a FASTA file, as in QIIME 2.
     marker : str, optional
         Which of several markers to keep. By default it is the commonest.
     backbone : str, optional
@@ -55,9 +58,14 @@ def fit(
     novel_share : float, optional
         The share of queries that are expected to be new, 0.4 by default.
     seed : int
-        Of the records that are held out for tuning.
+        Seeds the choice of the records that are held out for tuning.
     model : Hybrid, optional
         Other settings, such as an embedder of your own.
+
+    Returns
+    -------
+    Identifier
+        The fitted model. Its `report` says what was set aside, and what accuracy to expect.
 
     Examples
     --------

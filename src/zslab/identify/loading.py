@@ -32,7 +32,8 @@ def load(path: str | PathLike[str]) -> Identifier | Predictor:
         if (path / CONFIG).exists() and not (path / SAVED_MODEL / folder.MANIFEST).exists():
             raise UserError(
                 f"{path} has no saved model. A job saves one when it is tested, unless "
-                "save_model=false: run it without -m, or give the sweep's own folder."
+                "save_model=false, and 0.2.0 saved none: run it again without -m, or give the "
+                "sweep's own folder."
             )
         path = path / SAVED_MODEL if (path / CONFIG).exists() else path
     model = folder.load(path)

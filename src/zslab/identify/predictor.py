@@ -54,7 +54,7 @@ class Predictor:
         return self._predicted(read_views(queries, self.views)[1])
 
     def decision_function(self, queries: Queries) -> Floats:
-        """(queries, candidates): each candidate's score. Higher is likelier."""
+        """Score each candidate for each query, as (queries, candidates). Higher is likelier."""
         parts: list[Floats] = []
         vectors = self._embedded(read_views(queries, self.views)[1])
         best_columns(self.classifier, vectors, len(self.answers), (), lambda _, s: parts.append(s))

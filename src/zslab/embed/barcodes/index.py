@@ -61,6 +61,7 @@ class Neighbours:
     inner_distance: Floats  # the same without the ends where Sanger reads are poor
     substitutions: Floats
     gaps: Floats
+    # The next five leave out the ends where primers lie, but for `slips`.
     private: Floats  # substitutions by a base that no neighbour has, which may be errors
     transversions: Floats
     slips: Floats  # gaps that only change the length of a run of one base

@@ -350,8 +350,8 @@ def _summarise(read: Array, states: Array, ends: Array, pairs: Array, whole: Arr
         min(_PRIMER, (stop - start) * _PRIMER // 220),
         min(_POOR_END, (stop - start) * _POOR_END // 220),
     )
-    weights = _weights(read, states)
-    weights[_CORE, start + core : stop - core] = weights[_INNER, start + inner : stop - inner] = 1
+    weights = _weights(read, states, start + core, stop - core)
+    weights[_INNER, start + inner : stop - inner] = 1
     for lane in range(LANES):
         if not pairs[lane, SCORE]:
             continue
@@ -361,7 +361,7 @@ def _summarise(read: Array, states: Array, ends: Array, pairs: Array, whole: Arr
         pairs[lane, UNALIGNED] = min(first, before) + min(count - last, after)
         pairs[lane, MATCHES] = _sum(states, lane, _SAME, weights, _ALL)
         pairs[lane, SUBSTITUTIONS] = _sum(states, lane, _DIFFERENT, weights, _ALL)
-        pairs[lane, TRANSVERSIONS] = _sum(states, lane, _TRANSVERSION, weights, _ALL)
+        pairs[lane, TRANSVERSIONS] = _sum(states, lane, _TRANSVERSION, weights, _CORE)
         pairs[lane, PRIVATE] = _sum(states, lane, _DIFFERENT, weights, _UNSUPPORTED)
         pairs[lane, RARE_MATCHES] = _sum(states, lane, _SAME, weights, _RARITY) / _FINE
         pairs[lane, RARE_DIFFERENCES] = (
@@ -382,7 +382,7 @@ def _summarise(read: Array, states: Array, ends: Array, pairs: Array, whole: Arr
                 differences + _sum(states, lane, _SAME, weights, part) + clipped
             )
     if pairs[nearest, SUBSTITUTIONS] + pairs[nearest, CLIPPED] >= 4:
-        _split(states, start, stop, whole)
+        _split(states, start + core, stop - core, whole)
 
 
 @inlined
@@ -396,11 +396,12 @@ def _sum(states: Array, lane: int, flags: int, weights: Array, kind: int) -> int
 
 
 @compiled
-def _weights(read: Array, states: Array) -> Array:
-    """What each of the read's bases counts for, in each kind of sum. Core and inner are left at 0.
+def _weights(read: Array, states: Array, start: int, stop: int) -> Array:
+    """What each of the read's bases counts for, in each kind of sum.
 
     A match says the more, the fewer lanes have it, and so does a difference. For homology, a match
-    that follows from the base before it says little.
+    that follows from the base before it says little. The kinds of difference are told only in the
+    core, from `start` to `stop`: a primer's bases are like another species', not like errors.
     """
     i16, width = np.int16, states.shape[1]
     weights, tallies = np.zeros((7, width), i16), np.empty((2, width), np.uint8)
@@ -420,11 +421,13 @@ def _weights(read: Array, states: Array) -> Array:
             odds = 0.85 * pairs[before].sum() / pairs[before, base]
             bits[before, base] = _FINE * min(np.log2(odds), 2) + 0.5
     for place in range(len(read)):
+        weights[_ALL, place] = 1
+        weights[_HOMOLOGY, place] = bits[read[max(place - 1, 0)], read[place]]
+    for place in range(start, stop):
         same, different = tallies[0, place], tallies[1, place]
-        weights[_ALL, place], weights[_UNSUPPORTED, place] = 1, same == 0
+        weights[_CORE, place], weights[_UNSUPPORTED, place] = 1, same == 0
         weights[_RARITY, place] = _SURPRISE[same, different]
         weights[_CONSERVATION, place] = _SURPRISE[different, same]
-        weights[_HOMOLOGY, place] = bits[read[max(place - 1, 0)], read[place]]
     return weights
 
 

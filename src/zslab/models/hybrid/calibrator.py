@@ -35,9 +35,9 @@ _CASES_PER_OTU = 4  # what an OTU's episodes are worth together, since they are 
 _USUAL_FURTHEST = 0.3
 _NOISY_READ = 0.08  # a divergence that sequencing errors alone may give
 _EASILY_NEW = 0.3
-# Where a marker often confuses known and new species, and many have one specimen, so that tuning
-# never asks about them, even the surest calls fail: at this rate times those two shares.
-_LAPSE = 0.35
+# Where a marker often confuses known and new species, and tuning can ask about few specimens as
+# known, even the surest calls fail: at this rate times the shares of errors and of lone specimens.
+_LAPSE = 0.4
 
 # Answers a question, given its name, its features, and the taxon that each option stands for.
 Ask = Callable[[str, int, FeatureSet, Indices], Floats]
@@ -199,13 +199,12 @@ def tune_calibrator(
     distances = episodes.evidence.neighbours.distance[(kind == GENUS) & episodes.is_whole, 0]
     is_measured = len(distances) >= _LEAST_CASES
     furthest = float(np.quantile(distances, 0.99)) if is_measured else _USUAL_FURTHEST
-    lone = (episodes.evidence.specimens == 1).mean()
     within = _divergence(episodes.evidence)[~is_novel]
     of_known_species = (
         min(2 * float(np.quantile(within, 0.98)), furthest) if len(within) else furthest
     )
     return Calibrator(
-        logits, furthest, max(of_known_species, _NOISY_READ), float(_LAPSE * error * lone)
+        logits, furthest, max(of_known_species, _NOISY_READ), float(_LAPSE * error * episodes.lone)
     )
 
 

@@ -1,7 +1,7 @@
 """Episodes: specimens, species and higher taxa held out of a library, and asked about."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,10 +38,11 @@ class Episodes:
     otu: Indices  # the query's own
     is_whole: Mask  # the record as it is, not cut short or damaged
     weight: Floats  # by its damage, and so that each OTU counts alike
+    lone: float  # the share of specimens that are alone in their OTU, and so never asked as known
 
     def take(self, rows: Mask) -> "Episodes":
-        own: tuple[Array, ...] = (self.kind, self.otu, self.is_whole, self.weight)
-        return Episodes(self.evidence.take(rows), *(array[rows] for array in own))
+        own = {name: getattr(self, name)[rows] for name in ("kind", "otu", "is_whole", "weight")}
+        return replace(self, evidence=self.evidence.take(rows), **own)
 
 
 def run_episodes(builder: Builder) -> Episodes | None:
@@ -75,7 +76,8 @@ def run_episodes(builder: Builder) -> Episodes | None:
     alike = distinct_count(np.column_stack([kind, otu]))
     of_kinds = [_share_if_known(records)[otu], _share_if_new(records.taxa)[otu]]
     weight *= np.select([kind == KNOWN, kind == SPECIES], of_kinds, 1) / np.sqrt(alike)
-    episodes = Episodes(Evidence.join(parts), kind, otu, is_whole_of, weight)
+    lone = (np.bincount(records.otu, records.copies) == 1).sum() / len(records.reference)
+    episodes = Episodes(Evidence.join(parts), kind, otu, is_whole_of, weight, float(lone))
     return episodes.take(episodes.evidence.neighbours.is_homologous)
 
 

@@ -48,6 +48,9 @@ def is_known(evidence: Evidence, of_species: Floats, reads: bool) -> FeatureSet:
     rivals = np.minimum(np.sort(np.where(is_rival, at(n.distance, lanes), 1), axis=1), 0.3)
     distance = at(n.distance, lane)
     near = np.log(distance / _SPECIES_REACH)
+    # Primers may favour a rival, so the lead is also taken without the ends.
+    in_core = np.where(is_rival, at(n.core_distance, lanes), 0.3).min(axis=1)
+    lead = np.maximum(rivals[:, 0] - distance, in_core - at(n.core_distance, lane))
 
     def relative(rates: Floats) -> Floats:
         return np.log(at(rates, lane) / distance)
@@ -70,7 +73,7 @@ def is_known(evidence: Evidence, of_species: Floats, reads: bool) -> FeatureSet:
         "exact": (at(n.is_exact, lane), 0),
         "equal": (at(n.is_equal, lane), 0),
         "rival": (np.log(rivals[:, 0] / 0.08), 0),
-        "lead": (np.log(np.maximum(rivals[:, 0] - distance, 0) + 0.003), 0),
+        "lead": (np.log(np.maximum(lead, 0) + 0.003), 0),
         "third_rival": (np.log(rivals[:, 2] / 0.1), 0),
         "share": (np.log(np.maximum(at(of_species, best), 1e-3)), 0),
         "copies": (np.log(at(evidence.copies, lane)), 0),
