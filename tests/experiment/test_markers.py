@@ -35,8 +35,7 @@ def test_methods_that_need_one_are_refused(zslab, spacers, method):
 def test_the_default_embedder_suits_the_marker_and_fit_takes_its_run(zslab, spacers, small):
     zslab.job(*spacers, "model.s=3")
     assert isinstance(package.load("job").transform.embedding.encoder, KmerEncoder)
-    with pytest.warns(UserWarning, match="share no window"):
-        zslab("fit", "library.tsv", "--from-run", "job", "-o", "its")
+    assert "share no window" in zslab.fails("fit", "library.tsv", "--from-run", "job", "-o", "its")
 
     library = write_library(small, "coi.tsv")
     zslab("run", "dataset=barcodes", f"dataset.path={library}", "model.s=3", "hydra.run.dir=coi")

@@ -31,7 +31,9 @@ from zslab.runtime.context import Context
 from zslab.runtime.digest import digest
 from zslab.training.trainer import threaded
 
-SWEEP = ("run", "-m", *SMALL_DATA, "model.shrinkage=0.5,1", "model.s=1,5")
+# Each process pays for its imports, so these jobs need neither Numba nor MLflow's model format.
+LIGHT = ("embedder=features", "save_model=false")
+SWEEP = ("run", "-m", *SMALL_DATA, *LIGHT, "model.shrinkage=0.5,1", "model.s=1,5")
 
 STALLING = """
 import time
@@ -156,7 +158,7 @@ def test_a_worker_that_dies_leaves_the_other_jobs_results(zslab):
     after_the_first = "[time.sleep(0.05) for _ in iter(Path('out/0/metrics.json').exists, True)]"
     model = user_s_ridge("dying", f"self.strength == 2 and ({after_the_first}, os._exit(9))")
     launcher = ("hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "hydra.sweep.dir=out")
-    process = spawn("run", "-m", *RIDGE, "model.strength=1,2", model, *launcher)
+    process = spawn("run", "-m", *RIDGE, *LIGHT, "model.strength=1,2", model, *launcher)
     shown, message = process.communicate(timeout=240)
     assert "the best 1 of 1 on validation" in shown and "The winner, refitted" in shown
     assert "job 1 (strength=2): the launcher failed" in message

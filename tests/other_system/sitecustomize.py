@@ -10,6 +10,7 @@ import sys
 import warnings
 from contextlib import suppress
 from pathlib import Path
+from traceback import walk_stack
 
 FORBIDDEN = re.compile(r'[<>:"\\|?*\x00-\x1f]|[ .]$|^(con|prn|aux|nul|com\d|lpt\d)(\.|$)', re.I)
 
@@ -28,10 +29,9 @@ def as_on_windows(event, arguments):
     """An audit hook. Libraries have code of their own for Windows, so their calls pass."""
     if event not in ("open", "os.mkdir", "os.rename", "os.remove"):
         return
-    frame = sys._getframe(1)
-    while frame and frame.f_globals["__name__"].partition(".")[0] in sys.stdlib_module_names:
-        frame = frame.f_back
-    if not (frame and frame.f_globals["__name__"].startswith("zslab.")):
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe(1)))
+    callers = (name.partition(".")[0] for name in modules)
+    if next((name for name in callers if name not in sys.stdlib_module_names), "") != "zslab":
         return
     for path in arguments[: 1 + (event == "os.rename")]:
         if isinstance(path, int):
