@@ -26,7 +26,8 @@ def tiny():
     network = hf.BertModel(config, add_pooling_layer=False).eval()
     network.save_pretrained("tiny")
     write("tiny/vocab.txt", "\n".join(WORDS))
-    hf.BertTokenizer.from_pretrained("tiny", model_max_length=16).save_pretrained("tiny")
+    tokenizer = hf.BertTokenizer.from_pretrained("tiny", model_max_length=16, do_lower_case=True)
+    tokenizer.save_pretrained("tiny")
 
     def vector(sentence):
         ids = [WORDS.index(word) for word in ["[CLS]", *sentence.split(), "[SEP]"]]
