@@ -1,4 +1,4 @@
-"""Run the named benchmarks (`bzsl`, or one part: `bzsl.sweep`), or all, in a scratch folder."""
+"""Run the named benchmarks (`bzsl`, or one part: `bzsl.estimator`), or all, in a scratch folder."""
 
 import contextlib
 import sys

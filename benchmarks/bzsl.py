@@ -1,11 +1,10 @@
 """BZSL beside the textbook baseline: per column, a Cholesky factor and a triangular solve."""
 
 import itertools
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import INSECTS, SEEDS, barcodes, job, row, spread, timed, zslab
+from benchmarks.common import INSECTS, SEEDS, barcodes, job, row, spread, timed
 from tests.reference import Textbook, student_t
 from zslab import BZSL
 from zslab.data.protocols import OpenSet
@@ -83,34 +82,9 @@ def on_cnn():
     compare("CNN", *real(Cnn(), 0.0))
 
 
-def sweep():
-    """the paper's grid on insects as a whole process, nothing cached, beside 48 textbook runs"""
-    task = Sites(distinct=True, pca=500).embed(
-        OpenSet().trial(barcodes()).task.inner().task, Context()
-    )
-    y = task.train.labels
-    theirs = 48 * baseline(
-        task.train.views["barcodes"], y, task.classes.genus[y], task.queries["barcodes"], 1.0
-    )
-    Path("fresh").mkdir()
-    for state in ("cache empty", "cache warm"):
-        seconds, gigabytes = zslab("run", "-m", *COMMAND, cwd="fresh")
-        row(
-            state,
-            seconds,
-            "s",
-            gigabytes,
-            "GB",
-            "textbook",
-            theirs,
-            "s",
-            f"{theirs / seconds:.0f}×",
-        )
-
-
 def accuracy():
-    """that sweep's test H over three splits"""
+    """the test H of the paper's grid on insects over three splits"""
     row("H", spread([job(*COMMAND, f"protocol.seed={seed}")["test/harmonic"] for seed in SEEDS]))
 
 
-PARTS = (estimator, on_cnn, sweep, accuracy)
+PARTS = (estimator, on_cnn, accuracy)

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from zslab.training.bzsl_module import BZSLModule as BZSLModule
     from zslab.training.model import LightningModel as LightningModel
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Each module is loaded on first use, so that the command line starts at once.
 _EXPORTS = {

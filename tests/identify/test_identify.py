@@ -275,6 +275,14 @@ def test_features_can_be_a_library(zslab, simulated):
     assert min(right[trial.is_seen].mean(), right[~trial.is_seen].mean()) > 0.4
 
 
+def test_features_nearer_than_any_that_tuning_saw_get_their_own_species(small):
+    model, rows = package.fit(write_features(small)), small.views["features"]
+    noise = 0.05 * rows.std() * np.random.default_rng(0).normal(size=rows.shape)
+    for queries, least in ((rows, 1), (rows + noise, 0.95)):
+        told = [answer.likeliest_species for answer in model.identify(queries)]
+        assert np.mean(told == small.classes.names[small.labels]) >= least
+
+
 def test_fit_takes_a_sweep_s_winner_and_logs_to_mlflow(zslab, small):
     zslab(
         "run",

@@ -70,7 +70,7 @@ PARTS = {
     ),
     "engine": ("models.hybrid.engine:Engine", "reference calibrator"),
     "calibrator": ("models.hybrid.calibrator:Calibrator", "logits furthest furthest_known lapse"),
-    "logit": ("models.hybrid.conditional_logit:Logit", "linear hidden bias output"),
+    "logit": ("models.hybrid.conditional_logit:Logit", "linear hidden bias output ranges"),
     "read_reference": (
         "models.hybrid.reference:ReadReference",
         "taxa otu copies densities index window substitution",

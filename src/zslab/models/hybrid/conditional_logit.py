@@ -2,9 +2,11 @@
 
 An option with features x scores  w·x + v·tanh(Hx + b),  and is chosen with a probability that is
 proportional to exp(score). A yes-or-no question has one option, against a score of 0.
+
+What was fitted says nothing of values that no case had. Beyond those, only default weights count.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -40,11 +42,16 @@ class Logit:
     hidden: dict[str, list[float]] = field(default_factory=dict)  # H, a column for each feature
     bias: list[float] = field(default_factory=list)  # b
     output: list[float] = field(default_factory=list)  # v
+    ranges: dict[str, list[float]] = field(default_factory=dict)  # of the cases' values
 
     def probabilities(self, features: FeatureSet) -> Floats:
         """(queries, options). A query with no allowed option has none but zeros."""
-        terms, x = features.terms, features.values.reshape(len(features.terms), -1)
-        scores = np.array([self.linear.get(name, usual) for name, (_, usual) in terms.items()]) @ x
+        terms, raw = features.terms, features.values.reshape(len(features.terms), -1)
+        usual = np.array([weight for _, weight in terms.values()], float)
+        linear = np.array([self.linear.get(name, weight) for name, (_, weight) in terms.items()])
+        low, high = np.array([self.ranges.get(name, (-np.inf, np.inf)) for name in terms]).T
+        x = np.minimum(np.maximum(raw, low[:, None]), high[:, None])
+        scores = usual @ raw + (linear - usual) @ x
         if self.output:
             hidden = np.array([self.hidden.get(name, [0.0] * len(self.bias)) for name in terms])
             scores += self.output @ np.tanh(hidden.T @ x + np.array(self.bias)[:, None])
@@ -62,7 +69,7 @@ def fit_logit(features: FeatureSet, chosen: Mask, weights: Floats, most_units: i
         return plain
     deep = _most_probable(features, chosen, weights, units)
     linear = {name: (weight + deep.linear[name]) / 2 for name, weight in plain.linear.items()}
-    return Logit(linear, deep.hidden, deep.bias, [weight / 2 for weight in deep.output])
+    return replace(deep, linear=linear, output=[weight / 2 for weight in deep.output])
 
 
 def _most_probable(features: FeatureSet, chosen: Mask, weights: Floats, units: int) -> Logit:
@@ -72,7 +79,8 @@ def _most_probable(features: FeatureSet, chosen: Mask, weights: Floats, units: i
     allowed, chosen, weights = features.allowed[rows], chosen[rows], weights[rows]
     raw = features.values[:, rows].reshape(len(features.terms), -1)
     usual = np.array([weight for _, weight in features.terms.values()], float)
-    mean, scale = raw[:, allowed.ravel()].mean(axis=1), raw[:, allowed.ravel()].std(axis=1)
+    cases = raw[:, allowed.ravel()]
+    mean, scale = cases.mean(axis=1), cases.std(axis=1)
     mean, scale = np.where(scale > 1e-9, mean, 0), np.where(scale > 1e-9, scale, 1)
     x = ((raw - mean[:, None]) / scale[:, None]).astype(np.float32)
     count = len(x)
@@ -106,8 +114,13 @@ def _most_probable(features: FeatureSet, chosen: Mask, weights: Floats, units: i
     if "bias" in linear:  # Among several options, a constant cancels out.
         linear["bias"] -= float(change / scale @ mean)
     columns = dict(zip(features.terms, (hidden / scale).T.tolist(), strict=True))
+    limits = np.column_stack([cases.min(axis=1), cases.max(axis=1)]).tolist()
     return Logit(
-        linear, columns if units else {}, (bias - hidden / scale @ mean).tolist(), output.tolist()
+        linear,
+        columns if units else {},
+        (bias - hidden / scale @ mean).tolist(),
+        output.tolist(),
+        dict(zip(features.terms, limits, strict=True)),
     )
 
 

@@ -33,7 +33,7 @@ def which_species(evidence: Evidence, reads: bool) -> FeatureSet:
         "rare_behind": (np.arcsinh(100 * _shortfall(rare)), 0),
         "similarity_behind": (np.arcsinh(50 * (similarity[:, :1] - similarity)), 0),
         "overlap": (np.log((overlap + 1) / (overlap.max(axis=1, keepdims=True) + 1)), 0),
-        "exact": (at(n.is_exact, lanes), 0),
+        "exact": (at(n.is_exact, lanes), 10 * (not reads)),
         "copies": (np.log(at(evidence.copies, lanes)), 0.5),
         "specimens": (np.log(at(evidence.specimens, lanes)), 0),
         "density": (np.arcsinh(10 * density), 5 * (not reads)),
