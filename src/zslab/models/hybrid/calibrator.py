@@ -32,6 +32,7 @@ _CAUTION = (1 - NOVEL_SHARE) / NOVEL_SHARE
 
 _LEAST_CASES = 15  # distinct OTUs on each side of a question, to tune it
 _CASES_PER_OTU = 4  # what an OTU's episodes are worth together, since they are far from independent
+_CASES_PER_TAXON = 25  # likewise: five orders show little of what a sixth will be like
 _USUAL_FURTHEST = 0.3
 _NOISY_READ = 0.08  # a divergence that sequencing errors alone may give
 _EASILY_NEW = 0.3
@@ -187,6 +188,8 @@ def tune_calibrator(
             and (otus := min(_otus(episodes, rows & side) for side in sides)) >= _LEAST_CASES
         ):
             worth = min(rows.sum(), _CASES_PER_OTU * otus)
+            if is_yes_or_no and rank > GENUS:
+                worth = min(worth, _CASES_PER_TAXON * len(np.unique(truth[rows, rank])))
             weights = (of_known if name == "known" else weight) * rows
             weights *= worth / weights.sum()
             logits[name] = fit_logit(
