@@ -55,7 +55,9 @@ def run_job(jobs: Sequence[Job], workspace: Workspace, tracker: Tracker) -> Iter
     with _timed(details, "predict"):
         grid = [other.config.model for other in jobs]
         on_scores = partial(_add_scores, scorers) if scorers else None
-        columns = best_columns(classifier, task.queries, len(task.candidates), grid, on_scores)
+        leaders = ranking.leaders if ranking and scorers == [ranking] else None
+        count = len(task.candidates)
+        columns = best_columns(classifier, task.queries, count, grid, on_scores, leaders)
 
     details |= {f"learnt/{name}": value for name, value in classifier.learnt().items()}
     details |= {"hubness": ranking.hubness()} if ranking else {}
