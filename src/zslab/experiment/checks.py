@@ -7,11 +7,15 @@ import numpy as np
 
 from zslab.data.sources.described import DescribedSource
 from zslab.data.task import Task
+from zslab.embed.base import Embedder
+from zslab.embed.images import Backbone
 from zslab.embed.side import with_attributes, withheld_views
 from zslab.experiment.config.overrides import keys_set_by
 from zslab.experiment.config.plan import Job, Plan
 from zslab.experiment.tracking.naming import UNUSED, data_name
 from zslab.experiment.workspace import Workspace, data_order, width
+from zslab.models.bayesian.model import Bayesian
+from zslab.runtime.code import is_ours
 from zslab.runtime.errors import UserError
 from zslab.training.bzsl import LightningBayesian
 from zslab.training.centres import CentreModel
@@ -141,6 +145,7 @@ def _unused(job: Job, task: Task) -> dict[str, str]:
         unused["unrelated"] = f"{job.method} does not learn from the queries"
     if limits_training(options):
         unused |= dict.fromkeys(_LENGTHS, "the Trainer's own limit is given")
+    unused |= _unused_hardware(job, task)
     trainer_keys = ["callbacks", "debug", *(f"trainer.{name}" for name in options)]
     if not (config.trains or isinstance(model, LightningBayesian)):
         unused |= dict.fromkeys(trainer_keys, f"{job.method} runs no Trainer")
@@ -148,4 +153,19 @@ def _unused(job: Job, task: Task) -> dict[str, str]:
         is_fixed = isinstance(model, CentreModel) and (model.steps or limits_training(options))
         if is_fixed or not model.trains:
             unused["callbacks"] = f"{job.method} has no validation loop to monitor here"
+    return unused
+
+
+def _unused_hardware(job: Job, task: Task) -> dict[str, str]:
+    """A user's own class may read the context's device and threads, so it leaves none unused."""
+    config, model = job.config, job.config.model
+    own = config.embedder if model.embedded else getattr(model, "embedder", None)
+    embedders = [each for each in (config.side, own) if isinstance(each, Embedder)]
+    parts = [model, *embedders, *(part for each in embedders for part in each.parts(task))]
+    if config.trains or not all(is_ours(type(part).__module__) for part in parts):
+        return {}
+    unused = {"trainer.threads": f"{job.method} trains no network"}
+    if not any(isinstance(part, Bayesian | Backbone) for part in parts):
+        keys = ("trainer.accelerator", "trainer.devices")
+        unused |= dict.fromkeys(keys, f"{job.method} runs only on the CPU")
     return unused
