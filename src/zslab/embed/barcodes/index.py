@@ -15,7 +15,7 @@ from zslab.runtime.parallel import thread_map
 
 _MANY_OTUS = 50_000  # past which words are longer, and only some are indexed
 _POSTINGS = 12_000, 30_000  # that are read for one query, 3 an OTU; a huge library gets more
-_CHUNK_READS = 256
+_CHUNK_READS = 1024
 _MOST_EQUAL = 12  # OTUs with a reference that equals the read, which are always aligned
 _LEAST_BITS = 24
 _PRIOR_DIFFERENCES = 0.25  # in one site more, which is how shares are shrunk

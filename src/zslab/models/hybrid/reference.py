@@ -28,9 +28,9 @@ from zslab.models.hybrid.substitution import Substitution, consensus_of
 from zslab.models.hybrid.vector_index import VectorIndex
 from zslab.runtime.arrays import Array, Floats, Indices, chunks, distinct, rows_by_label, unit_rows
 from zslab.runtime.context import Context
-from zslab.runtime.parallel import thread_map
+from zslab.runtime.parallel import cores, thread_map
 
-_BLOCK = 512
+_BLOCKS = 256, 2048  # queries that a thread takes at once
 _RERANKING = 4  # the weight of the substitution model in choosing the references to align
 # BZSL is not asked about a read that is this near one OTU, and this far from all others.
 _PLAIN_MATCH, _NO_RIVAL = 0.01, 0.04
@@ -54,7 +54,8 @@ class Reference(ABC):
         first, inverse = distinct(items) if hiding is None else (np.arange(len(items)),) * 2
         hiding = hiding or Hiding.nothing(len(self.otu), len(items))
         self.prepare()
-        blocks = [first[rows] for rows in chunks(len(first), _BLOCK)]
+        size = int(np.clip(-(-len(first) // cores()), *_BLOCKS))
+        blocks = [first[rows] for rows in chunks(len(first), size)]
         return Evidence.join(
             thread_map(lambda rows: self._block(items[rows], hiding.of(rows)), blocks)
         ).take(inverse)
