@@ -17,7 +17,7 @@ from zslab.evaluate.accuracy import AccuracyScorer
 from zslab.runtime.arrays import texts
 
 PEERS = {"BLAST": peers.blast_command, "vsearch": peers.vsearch_command}
-BLAST_SAMPLE = 300
+BLAST_SAMPLE, VSEARCH_SAMPLE = 300, 5000
 CPU = "%U %S"
 RELEASED = os.environ.get("ZSLAB_RELEASED")  # the `zslab` command of an install of 0.2.0
 BASES = np.frombuffer(b"ACGT", np.uint8)
@@ -217,7 +217,7 @@ def with_errors(reads, most, random):
 
 
 def marker_speed():
-    """whole processes: 50,000 reads of any record, with errors, against a split's training rows"""
+    """50,000 reads with errors, against a split's training rows; vsearch is scaled from 5,000"""
     for library in chosen("ZSLAB_LIBRARIES", LIBRARIES[2:]):
         dataset, random = barcodes(DATA / f"barcodes/{library}.tsv.gz"), np.random.default_rng(0)
         records = records_of(OpenSet().trial(dataset).task.train, table(library))
@@ -225,10 +225,21 @@ def marker_speed():
         fit, _ = zslab("fit", "library.tsv", "-o", "model")
         peers.write_fasta("library.fasta", dict.fromkeys(records.sequence))
         reads = random.choice(dataset.views["barcodes"], 50_000)
-        peers.write_fasta("queries.fasta", with_errors(reads, 0.04, random))
+        reads = list(with_errors(reads, 0.04, random))
+        peers.write_fasta("queries.fasta", reads)
         ours, _ = zslab("identify", "model", "queries.fasta", "-o", "a.tsv")
-        vsearch = process(*peers.vsearch_command())[0]
+        start, each = vsearch_seconds(reads[:VSEARCH_SAMPLE])
+        vsearch = start + each * (len(reads) - 1)
         row(library, "fit", fit, "identify", ours, "vsearch", vsearch, f"{vsearch / ours:.1f}×")
+
+
+def vsearch_seconds(reads, **options):
+    """Against library.fasta: its time for one read, which is mostly indexing, and for each more."""
+    times = []
+    for part in (reads[:1], reads):
+        peers.write_fasta("sample.fasta", part)
+        times.append(cost(*peers.vsearch_command("sample.fasta"), **options)[0])
+    return times[0], (times[1] - times[0]) / (len(reads) - 1)
 
 
 def large_library():
@@ -245,7 +256,7 @@ def search_large_library():
     bases = np.frombuffer("".join(library).encode(), np.uint8).reshape(len(library), -1)
     reads = list(with_errors(random.choice(library, 10_000), 0.13, random))
     costs = {}
-    for count in (2000, 1, len(reads)):
+    for count in (1, len(reads)):
         peers.write_fasta(f"{count}.fasta", reads[:count])
         costs[count] = zslab("identify", "large", f"{count}.fasta", "-o", "a.tsv", clock=CPU)
         row(f"identify, {count:,} reads", *costs[count], "s, GB")
@@ -259,8 +270,8 @@ def search_large_library():
     row("the nearest reference, by brute force, %", 100 * np.mean(is_nearest))
 
     peers.write_fasta("library.fasta", library)
-    start, sample = (process(*peers.vsearch_command(f"{n}.fasta"), clock=CPU)[0] for n in (1, 2000))
-    theirs, ours = 1999 / (sample - start), len(reads) / costs[len(reads)][0]
+    theirs = 1 / vsearch_seconds(reads[:2000], clock=CPU)[1]
+    ours = len(reads) / costs[len(reads)][0]
     row("reads a second", ours, "vsearch, once indexed", theirs, f"{ours / theirs:.0f}×")
 
 
