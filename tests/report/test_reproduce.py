@@ -13,6 +13,7 @@ from tests.support import (
     user_s_ridge,
     write,
     write_features,
+    write_library,
 )
 from zslab.report.table import read_table, table_files
 from zslab.runtime.locations import CONF
@@ -102,6 +103,17 @@ def test_a_row_whose_view_is_missing_stays_blank_and_names_stay_text(zslab, smal
     assert (
         r"=\ensuremath{<}b\ensuremath{>}\&\_\%\textbar{}" in Path("insect_results.tex").read_text()
     )
+
+
+def test_the_first_row_may_be_blank_and_a_setting_of_blank_rows_is_refused(zslab, small):
+    rows = "  Images: {overrides: [experiment=osbc_img]}\n  Hit: {overrides: [model=top_hit]}\n"
+    write("conf/table/mine.yaml", MINE[: MINE.index("  Ridge")] + rows)
+    data = ("dataset=barcodes", f"dataset.path={write_library(small)}", "seed=0")
+    command = ("reproduce", "mine", "-cd", "conf", *data, "-o", ".")
+    assert "Images was not run: the data has no images view" in zslab(*command)
+    assert [row["row"] for row in read_tsv("mine.csv", ",") if row["ours"]] == ["Hit"]
+    refusal = zslab.fails(*command, "model.s=2")
+    assert "model.s would have no effect: the data has no images view" in refusal
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from zslab.data.sources.described import DescribedSource
-from zslab.data.task import Task
+from zslab.data.task import MissingView, Task
 from zslab.embed.base import Embedder
 from zslab.embed.images import Backbone
 from zslab.embed.side import with_attributes, withheld_views
@@ -115,7 +115,10 @@ def _overridden(job: Job) -> list[str]:
 def _idle_overrides(job: Job, workspace: Workspace) -> dict[str, str]:
     if workspace.data_error(job):
         return {}
-    unused = _unused(job, workspace.trial(job, job.stage).task)
+    try:
+        unused = _unused(job, workspace.trial(job, job.stage).task)
+    except MissingView as error:  # `zslab reproduce` leaves such a job's row blank.
+        unused = dict.fromkeys(("model", "embedder"), f"the data has no {error.view} view")
     if reason := workspace.protocol(job).idle_query_share(workspace.dataset(job)):
         unused["protocol.query_share"] = reason
     return {
