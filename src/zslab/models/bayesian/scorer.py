@@ -21,11 +21,12 @@ Precision = Literal["auto", "float32", "float64"]
 Densities = Iterator[tuple[Tensor, Tile, Tensor]]  # query rows, a tile, and its log densities
 
 _TILE_ROWS = 384  # of a tile's basis: enough for a fast matrix product
-_TILE_SCORES = 192  # columns × priors of a tile, so that its densities stay in the CPU's cache
-_CHUNK_QUERIES = 512
+_TILE_COLUMNS = 192
+_TILE_SCORES = 512  # columns × priors of a tile, so that its densities stay in the CPU's cache
+_CHUNK_QUERIES = 512  # and half as many under a grid, whose tiles hold more densities
 _BUFFER_NUMBERS = 1 << 25  # the most numbers that a thread keeps in memory
 _BOUND_RANKS = (0, 2)  # eigenpairs of each scatter that the bounds may use
-_GRID_PRIORS = 64  # priors that are scored in one pass
+_GRID_PRIORS = 128  # priors that are scored in one pass
 _PROBES = 64  # queries on which pruning is tried
 
 
@@ -214,7 +215,8 @@ class Scorer:
     @cached_property
     def _chunk_queries(self) -> int:
         per_query = self._shared_projections[0][-1] + 3 * len(self._means)
-        return int(np.clip(_BUFFER_NUMBERS // per_query, 64, _CHUNK_QUERIES))
+        most = _CHUNK_QUERIES if self._priors == 1 else _CHUNK_QUERIES // 2
+        return int(np.clip(_BUFFER_NUMBERS // per_query, 64, most))
 
     @cached_property
     def _bounds(self) -> list[Bounds]:
@@ -236,7 +238,7 @@ def best_over_grid(
 def _group_by_rank(ppd: StudentTs, priors: int) -> list[Indices]:
     """Group columns into tiles, in order of rank so that little is padded."""
     heights = np.array([len(v) for v in ppd.scatters.eigenvalues]) + ppd.deltas.shape[1]
-    most = max(_TILE_SCORES // priors, 1)
+    most = np.clip(_TILE_SCORES // priors, 1, _TILE_COLUMNS)
     groups: list[list[int]] = [[]]
     for column in np.argsort(heights, kind="stable"):
         size = len(groups[-1])
