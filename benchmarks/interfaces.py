@@ -4,9 +4,15 @@ import os
 import re
 import shutil
 import sys
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from benchmarks import peers
+from benchmarks.baselines import MODELS
 from benchmarks.common import DATA, process, row, timed, zslab
 from tests.support import write_library
 from zslab.experiment.config.plan import plan
@@ -25,11 +31,15 @@ SIZES = {
 }
 TWO_VIEWS = "dataset=simulated embedder@embedder.first=sites"
 PHOTOGRAPHS = {"small": 8, "large": 240}
+SAMPLES = 50
+SURVEY = {"counts": "counts.tsv", "taxa": "taxa.tsv", "report": "page.html"}
+SWEEPS = ("sweep=paper_grid", "sweep=search", "-m model=ridge,eszsl,transport")
 FEATURES = (
     *("embedder=sites", "embedder=kmer", "embedder=cnn embedder.epochs=1"),
     *(f"experiment=osbc_{name} {TWO_VIEWS}" for name in ("dic", "dil", "dit")),
     *(f"model={name}" for name in ("top_hit", "consensus", "hybrid")),
     *(f"model={name}" for name in ("vcl", "cdvsc", "bmvsc", "wdvsc", "dem", "ridge", "transport")),
+    *(f"model={name}" for name in MODELS),
     "model=transport protocol=generalized",
     "experiment=bzsl_attributes dataset=simulated",
 )
@@ -83,16 +93,30 @@ def commands():
     """seconds in Python and on the command line; small, then large"""
     import zslab as package
 
-    times = {"fit": [], "identify": [], "paper_grid": [], "reproduce vsc_hubness": []}
-    for size in SIZES.values():
+    times = defaultdict(list)
+    for name, size in SIZES.items():
         dataset = plan(size).jobs[0].config.dataset.load(Cache())
         write_library(dataset)
         peers.write_fasta("queries.fasta", dataset.views["barcodes"])
-        seconds, model = timed(lambda: package.fit("library.tsv"))
+        counts = np.random.default_rng(0).poisson(0.3, (len(dataset), SAMPLES))
+        pd.DataFrame(counts).add_prefix("S").rename_axis("ASV").to_csv("counts.tsv", sep="\t")
+        seconds, model = timed(partial(package.fit, "library.tsv"))
         times["fit"] += [seconds, fresh("fit", "library.tsv", "-o", "model")]
-        seconds, _ = timed(lambda model=model: model.identify("queries.fasta"))
-        times["identify"] += [seconds, fresh("identify", "model", "queries.fasta", "-o", "a.tsv")]
-        times["paper_grid"] += ["", fresh("run", "sweep=paper_grid", *size)]
+        for label, options in (("identify", {}), ("identify, with a survey", SURVEY)):
+            seconds, _ = timed(partial(model.identify_to, "queries.fasta", "a.tsv", **options))
+            flags = (f"--{key}={value}" for key, value in options.items())
+            times[label] += [
+                seconds,
+                fresh("identify", "model", "queries.fasta", "-o", "a.tsv", *flags),
+            ]
+        for sweep in SWEEPS:
+            times[sweep] += ["", fresh("run", *sweep.split(), *size)]
+        fresh("run", *size, f"hydra.run.dir={name}")
+        seconds, _ = timed(partial(package.load(name).predict, "queries.fasta"))
+        times["identify, by a job's model"] += [
+            seconds,
+            fresh("identify", name, "queries.fasta", "-o", f"{name}.tsv"),
+        ]
         times["reproduce vsc_hubness"] += [
             "",
             fresh("reproduce", "vsc_hubness", "dataset=simulated", *size),
