@@ -39,7 +39,8 @@ _SEED_OFFSETS = (0, 4, 2, 6, 1, 5, 3, 7)  # Every eighth word is tried, and then
 _ENOUGH_SEEDS = 10  # on one diagonal, to try no more
 _DIAGONAL_SEEDS = 6  # that show an indel to be real, and so widen the band
 _LEAST_BAND, _MOST_BAND = 12, 192
-_CHEAP_CELLS = 8_000  # A short read gets a band this large in any case.
+_CHEAP_CELLS = 8_000  # A short read with no near reference gets a band this large in any case.
+_NEAR_LANES = 8  # that may widen the band of a read which has a near reference
 _MOST_CELLS = 1_200_000
 _SHORT_END = 12  # A clipped end this short holds true differences, and is counted after all.
 _PRIMER, _POOR_END = 27, 60  # the bases at each end that the core and the inner part leave out
@@ -94,8 +95,10 @@ def _lay_out(
     _mark_seeds(read, seeds, True)
     diagonals = _diagonals(count, bases, starts, chosen, seeds)
     _mark_seeds(read, seeds, False)
-    band = max(_LEAST_BAND, _CHEAP_CELLS // count if count < 400 else 0)
-    for lane in range(LANES):
+    # A read that shares half of its words with the first reference is decided by the near ones.
+    is_near = 2 * _SEED * diagonals[0, 3] >= count
+    band = max(_LEAST_BAND, _CHEAP_CELLS // count if count < 400 and not is_near else 0)
+    for lane in range(_NEAR_LANES if is_near else LANES):
         band = max(band, diagonals[lane, 2] - diagonals[lane, 1] + _LEAST_BAND)
     band = min(band, _MOST_BAND, max(_MOST_CELLS // count, _LEAST_BAND))
 
@@ -134,13 +137,15 @@ def _mark_seeds(read: Array, seeds: Array, is_set: bool) -> None:
 
 @compiled
 def _diagonals(count: int, bases: Array, starts: Array, chosen: Array, seeds: Array) -> Array:
-    """(lanes, 3): whether each is on the other strand, and its lowest and highest real diagonal."""
+    """(lanes, 4): whether each is on the other strand; its lowest and its highest real diagonal;
+    and the seeds on its best diagonal, in one pass.
+    """
     longest = 0
     for reference in chosen:
         longest = max(longest, starts[reference + 1] - starts[max(reference, 0)])
     size = longest + count + _MOST_BAND  # diagonals of one strand
     votes, hits = np.zeros(2 * size, np.int32), np.empty(longest + 1, np.uint32)
-    diagonals = np.zeros((LANES, 3), np.int64)
+    diagonals = np.zeros((LANES, 4), np.int64)
     for lane, reference in enumerate(chosen):
         start, length = starts[reference], starts[reference + 1] - starts[max(reference, 0)]
         found = passes = peak = most = 0
@@ -168,7 +173,7 @@ def _diagonals(count: int, bases: Array, starts: Array, chosen: Array, seeds: Ar
             votes[hits[hit]] = 0
         if found:
             origin = count + size * (peak >= size)
-            diagonals[lane, 0] = peak >= size
+            diagonals[lane, 0], diagonals[lane, 3] = peak >= size, most // passes
             diagonals[lane, 1], diagonals[lane, 2] = low - origin, high - origin
     return diagonals
 
