@@ -230,7 +230,8 @@ def _distinct(words: Array, seen: Array) -> Array:
 def _vote(words: Array, word_starts: Array, postings: Array, budget: int, votes: Array) -> float:
     """Add each word's rarity to the OTUs that have it, and return the sum of those rarities.
 
-    Only the rarest words vote, to a budget of postings.
+    Only the rarest words vote, to a budget of postings. A word that no OTU has counts in the sum
+    as if one had it, so that a share is the same whether the read's own OTU is absent or hidden.
     """
     lists, rarity = np.empty((len(words), 2), np.uint32), np.empty(len(words), np.float32)
     for index, word in enumerate(words):
@@ -238,7 +239,7 @@ def _vote(words: Array, word_starts: Array, postings: Array, budget: int, votes:
     costs = np.zeros(_RARITY_STEPS * 24, np.int64)
     for index in range(len(words)):
         count = int(lists[index, 1]) - int(lists[index, 0])
-        rarity[index] = np.log(np.float32(1 + len(votes) / max(count, 1))) * (count > 0)
+        rarity[index] = np.log(np.float32(1 + len(votes) / max(count, 1)))
         costs[int(rarity[index] * _RARITY_STEPS)] += count
     least = len(costs)
     while least and budget > 0:
