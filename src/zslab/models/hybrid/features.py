@@ -78,7 +78,6 @@ def is_known(evidence: Evidence, of_species: Floats, reads: bool) -> FeatureSet:
         "share": (np.log(np.maximum(at(of_species, best), 1e-3)), 0),
         "copies": (np.log(at(evidence.copies, lane)), 0),
         "specimens": (np.log(at(evidence.specimens, lane)), 0),
-        "lone_specimen": (at(evidence.specimens, lane) == 1, 0),
         "genus_size": (np.log(at(evidence.genus_size, lane)), 0),
         "lone_species": (at(evidence.genus_size, lane) == 1, 0),
         "density": (np.arcsinh(5 * at(evidence.species_density, best)), 4 * (not reads)),
