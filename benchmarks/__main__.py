@@ -8,7 +8,7 @@ from pathlib import Path
 
 MODULES = (
     *("bzsl", "cnn", "vsc", "baselines", "sweeps", "search"),
-    *("identify", "taxa", "interfaces", "scale"),
+    *("identify", "taxa", "interfaces", "scale", "gpu"),
 )
 
 sys.path[0] = str(Path(__file__).parents[1])  # the checkout, wherever a benchmark then works

@@ -254,10 +254,3 @@ def test_a_user_s_torch_model_scores_without_gradients(zslab):
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
 def test_asking_for_an_absent_gpu_is_explained(zslab):
     assert "trainer.accelerator=cpu" in zslab.fails("run", *SMALL_DATA, "trainer.accelerator=gpu")
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("case", ["model=bzsl", "model=wdvsc model.steps=50", "embedder=cnn"])
-def test_a_gpu_gives_the_cpu_s_results(zslab, case):
-    cpu, gpu = (zslab.job(*case.split(), f"trainer.accelerator={kind}") for kind in ("cpu", "gpu"))
-    assert gpu == pytest.approx(cpu, abs=0.1 if "bzsl" in case else 5)
