@@ -18,6 +18,7 @@ from zslab.runtime.arrays import texts
 
 PEERS = {"BLAST": peers.blast_command, "vsearch": peers.vsearch_command}
 BLAST_SAMPLE, VSEARCH_SAMPLE = 300, 5000
+IDENTIFY = ("identify", "model", "queries.fasta", "-o", "a.tsv")
 CPU = "%U %S"
 RELEASED = os.environ.get("ZSLAB_RELEASED")  # the `zslab` command of an install of 0.2.0
 BASES = np.frombuffer(b"ACGT", np.uint8)
@@ -182,6 +183,11 @@ def baselines():
     row("consensus H", job(*data, "model=consensus")["test/harmonic"], "whole run, s", seconds)
 
 
+def least(measure, *command, **options):
+    """The cost of the fastest of three runs, since these are short enough to be noisy."""
+    return min(measure(*command, **options) for _ in range(3))
+
+
 def speed():
     """whole processes, against insects; BLAST is timed on a sample and scaled"""
     row("fit", *zslab("fit", INSECTS, "-o", "model"), "s, GB")
@@ -196,14 +202,14 @@ def speed():
     ):
         peers.write_fasta(f"{name}.fasta", part)
     row("identify, one read", *zslab("identify", "model", "one.fasta", "-o", "a.tsv"), "s, GB")
-    ours, gigabytes = zslab("identify", "model", "queries.fasta", "-o", "a.tsv")
+    ours, gigabytes = least(zslab, *IDENTIFY)
     row(f"identify, {len(reads):,} reads", ours, gigabytes, "s, GB")
     row(
         "identify, those four times over",
         *zslab("identify", "model", "long.fasta", "-o", "a.tsv"),
         "s, GB",
     )
-    vsearch = process(*peers.vsearch_command())[0]
+    vsearch = least(cost, *peers.vsearch_command())[0]
     blast = process(*peers.blast_command("sample.fasta"))[0] * len(reads) / len(sample)
     row("vsearch", vsearch, f"{vsearch / ours:.1f}×", "BLAST", blast, f"{blast / ours:.0f}×")
 
@@ -227,7 +233,7 @@ def marker_speed():
         reads = random.choice(dataset.views["barcodes"], 50_000)
         reads = list(with_errors(reads, 0.04, random))
         peers.write_fasta("queries.fasta", reads)
-        ours, _ = zslab("identify", "model", "queries.fasta", "-o", "a.tsv")
+        ours, _ = least(zslab, *IDENTIFY)
         start, each = vsearch_seconds(reads[:VSEARCH_SAMPLE])
         vsearch = start + each * (len(reads) - 1)
         row(library, "fit", fit, "identify", ours, "vsearch", vsearch, f"{vsearch / ours:.1f}×")
@@ -238,7 +244,7 @@ def vsearch_seconds(reads, **options):
     times = []
     for part in (reads[:1], reads):
         peers.write_fasta("sample.fasta", part)
-        times.append(cost(*peers.vsearch_command("sample.fasta"), **options)[0])
+        times.append(least(cost, *peers.vsearch_command("sample.fasta"), **options)[0])
     return times[0], (times[1] - times[0]) / (len(reads) - 1)
 
 

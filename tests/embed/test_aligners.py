@@ -1,5 +1,7 @@
 """The compiled aligners and the index, against Gotoh's recurrences and a search of every pair."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from Bio.Align import PairwiseAligner
@@ -8,8 +10,10 @@ from hypothesis import strategies as st
 
 from tests.support import mutated, other_strand, random_read, with_indels
 from zslab.embed.barcodes import pairwise, profile
-from zslab.embed.barcodes.bases import Reads
+from zslab.embed.barcodes.bases import Reads, encode
 from zslab.embed.barcodes.index import Hiding, ReadIndex
+from zslab.embed.barcodes.window import find_window
+from zslab.runtime.arrays import texts
 
 NEVER = -(10**6)
 # Biopython charges its opening score for a gap's first base.
@@ -153,6 +157,20 @@ def test_a_read_is_placed_on_a_profile_as_gotoh_places_it(seed, kind):
     assert (sites == marker).sum() > 0.8 * (sites < 4).sum() > 30
 
 
+@given(st.integers(0, 10**6), st.integers(0, 3), st.sampled_from([2, 10, 80]))
+def test_the_band_that_seeds_give_holds_the_best_placement(seed, indels, longest):
+    random = np.random.default_rng(seed)
+    gene = random_read(random, 900)
+    window = find_window(texts(mutated(random, gene[100:800], 0.03) for _ in range(8)))
+    text = with_indels(random, mutated(random, gene, 0.04), indels, longest)
+    read = text[random.integers(250) : len(text) - random.integers(250)]
+    unbanded = max(
+        map(window.place, map(encode, (read, other_strand(read)))), key=lambda p: p.score
+    )
+    # A read whose score hardly falls is laid without gaps, so a few bases at its ends may differ.
+    assert np.count_nonzero(window.align(texts([read])).sites[0] != unbanded.sites) <= 20
+
+
 @pytest.fixture(scope="module")
 def library():
     """Two references of each of 300 OTUs in 60 genera: more OTUs than a shortlist holds."""
@@ -184,6 +202,16 @@ def test_a_read_s_neighbours_depend_on_no_other_read(library, others, row):
     together = index.search(Reads.of([*others, references[0] * 3, read]))
     for name, values in vars(alone).items():
         assert np.array_equal(values[0], vars(together)[name][-1]), name
+
+
+def test_votes_are_alike_whether_a_read_s_own_otu_is_hidden_or_absent(library):
+    references, index = library
+    read = Reads.of(references[:1])
+    hiding = replace(Hiding.nothing(600, 1), references=np.arange(600) < 2)
+    without = ReadIndex.of(Reads.of(references[2:]), np.arange(598) // 2, index.taxa[1:])
+    hidden, absent = index.search(read, hiding), without.search(read)
+    assert hidden.otu[0, 0] == absent.otu[0, 0] + 1
+    assert hidden.vote[0, 0] == pytest.approx(absent.vote[0, 0], rel=0.1)
 
 
 def test_what_is_hidden_from_a_query_is_not_its_neighbour(library):

@@ -40,7 +40,7 @@ _ENOUGH_SEEDS = 10  # on one diagonal, to try no more
 _DIAGONAL_SEEDS = 6  # that show an indel to be real, and so widen the band
 _LEAST_BAND, _MOST_BAND = 12, 192
 _CHEAP_CELLS = 8_000  # A short read with no near reference gets a band this large in any case.
-_NEAR_LANES = 8  # that may widen the band of a read which has a near reference
+_NEAR_BAND, _NEAR_LANES = 8, 8  # With one, it gets this band, which only these lanes may widen.
 _MOST_CELLS = 1_200_000
 _SHORT_END = 12  # A clipped end this short holds true differences, and is counted after all.
 _PRIMER, _POOR_END = 27, 60  # the bases at each end that the core and the inner part leave out
@@ -97,9 +97,10 @@ def _lay_out(
     _mark_seeds(read, seeds, False)
     # A read that shares half of its words with the first reference is decided by the near ones.
     is_near = 2 * _SEED * diagonals[0, 3] >= count
-    band = max(_LEAST_BAND, _CHEAP_CELLS // count if count < 400 and not is_near else 0)
+    least = _NEAR_BAND if is_near else _LEAST_BAND
+    band = max(least, _CHEAP_CELLS // count if count < 400 and not is_near else 0)
     for lane in range(_NEAR_LANES if is_near else LANES):
-        band = max(band, diagonals[lane, 2] - diagonals[lane, 1] + _LEAST_BAND)
+        band = max(band, diagonals[lane, 2] - diagonals[lane, 1] + least)
     band = min(band, _MOST_BAND, max(_MOST_CELLS // count, _LEAST_BAND))
 
     lanes = np.full((LANES + 1, count + band + -(count + band) % 4), _OUTSIDE, np.uint8)

@@ -1,7 +1,8 @@
 """Aligning reads to a window's profile, in compiled code.
 
 Most reads of a marker differ from each other by substitutions alone. Seed k-mers vote for such a
-read's strand and offset; only the reads that this leaves in doubt are aligned with gaps (Gotoh).
+read's strand and offset; only the reads that this leaves in doubt are aligned with gaps (Gotoh),
+within a band around the offsets that have votes.
 """
 
 import numpy as np
@@ -12,6 +13,8 @@ from zslab.runtime.arrays import Array
 from zslab.runtime.compiled import compiled, unsigned
 
 _SEED_STRIDE = 4
+_REAL_VOTES = 3  # that show an offset to be more than chance
+_MARGIN = 32  # of the band, on each side of those offsets
 _LONGEST_DELETION = 30  # A longer one is a stretch that was not sequenced.
 _NEVER = -(1 << 28)
 _START, _DIAGONAL, _INSERTION, _DELETION = range(4)  # how the best path reaches a cell
@@ -36,19 +39,21 @@ def place_all(
         for index in range(len(read)):
             base = read[len(read) - 1 - index]
             other[index] = 3 - base if base < MISSING else base
-        offset, votes = _vote(read, seeds, scores.shape[1])
-        other_offset, other_votes = _vote(other, seeds, scores.shape[1])
+        offset, votes, band = _vote(read, seeds, scores.shape[1])
+        other_offset, other_votes, other_band = _vote(other, seeds, scores.shape[1])
         strand_is_clear = max(votes, other_votes) >= 3 * min(votes, other_votes) + 4
         if strand_is_clear:
             if other_votes > votes:
-                read, offset = other, other_offset
+                read, offset, band = other, other_offset, other_band
             totals[row], fall = _lay(scores, read, offset, sites[row])
             # Past an indel the running score falls, by more than the gap would have cost.
             if fall <= opening:
                 continue
+        else:
+            band = (-len(read), scores.shape[1])
         totals[row] = _NEVER
         for strand in (read, other):
-            placed, score, _, shifted = place(scores, strand, opening, extension)
+            placed, score, _, shifted = _place_within(band, scores, strand, opening, extension)
             if score > totals[row]:
                 totals[row], off_frame[row] = score, shifted
                 for site, base in enumerate(placed):
@@ -59,10 +64,10 @@ def place_all(
 
 
 @compiled
-def _vote(read: Array, seeds: Array, width: int) -> tuple[int, int]:
-    """The site of the read's first base, and how many seeds agree on it."""
+def _vote(read: Array, seeds: Array, width: int) -> tuple[int, int, tuple[int, int]]:
+    """The site of the read's first base, how many seeds agree on it, and the band of offsets."""
     tally = np.zeros(len(read) + width, np.int32)
-    best = 0
+    best, low, high = 0, len(tally), 0
     for first in range(0, len(read) - SEED_LENGTH + 1, _SEED_STRIDE):
         word = flags = 0
         for index in range(SEED_LENGTH):
@@ -73,7 +78,9 @@ def _vote(read: Array, seeds: Array, width: int) -> tuple[int, int]:
             tally[own] += 1
             if tally[own] > tally[best] or (tally[own] == tally[best] and own < best):
                 best = own
-    return best - len(read), tally[best]
+            if tally[own] == _REAL_VOTES:
+                low, high = min(low, own), max(high, own)
+    return best - len(read), tally[best], (low - len(read) - _MARGIN, high - len(read) + _MARGIN)
 
 
 @compiled
@@ -96,21 +103,35 @@ def place(scores: Array, read: Array, opening: int, extension: int) -> tuple[Arr
     `scores` is (5, sites), of a type that holds any total plus a gap across all sites. Overhangs
     are free. An end that does not belong, such as an adapter, is left off at the price of one gap.
     """
+    return _place_within((-len(read), scores.shape[1]), scores, read, opening, extension)
+
+
+@compiled
+def _place_within(
+    band: tuple[int, int], scores: Array, read: Array, opening: int, extension: int
+) -> tuple[Array, int, int, int]:
+    """As `place`, where a base's site less its place in the read is about within `band`."""
     count, width, kind = len(read), scores.shape[1], scores.dtype
     size = width + 1 + -width % simd.WIDTH  # a first column, and whole vectors
     gains, paths = np.zeros((5, size), kind), np.zeros((count + 1, size), np.uint8)
     for base in range(5):
         for site in range(width):
             gains[base, site + 1] = scores[base, site]
-    table, insertions = np.zeros((2, size), kind), np.full(size, -2 * opening, kind)
+    # Two rows take turns, and the third is row 0. A cell outside the band is a start.
+    table, insertions = np.full((3, size), -opening, kind), np.full(size, -2 * opening, kind)
+    table[2], table[:, 0] = 0, 0
     columns = np.arange(size).astype(kind)
     # With this added to a row, the best place to open a deletion is a running maximum.
     ramp = (np.arange(size) * extension).astype(kind)
     best, row, site = 0, 0, 0
     for i in range(1, count + 1):
-        above, here, own = (i - 1) % 2 * size, i % 2 * size, read[i - 1] * size
+        above, here, own = ((i - 1) % 2 if i > 1 else 2) * size, i % 2 * size, read[i - 1] * size
+        first = 1 + max(i + band[0] - 1, 0) // simd.WIDTH * simd.WIDTH
+        if first > width:
+            break
+        table[i % 2, first - 1] = -opening * (first > 1)
         top = top_columns = records = simd.full(0, kind)
-        for j in range(1, size, simd.WIDTH):
+        for j in range(first, min(i + band[1] + 1, size), simd.WIDTH):
             opened = simd.load(table, above + j, kind) - opening
             extended = simd.load(insertions, j, kind) - extension
             inserted = simd.maximum(opened, extended)

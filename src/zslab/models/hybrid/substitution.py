@@ -162,7 +162,7 @@ def _genus_scores(
     width, f32 = sites.shape[1], np.float32
     scores = np.zeros((*genera.shape, 3), f32)
     own, own_log = np.empty((4, width), f32), np.empty((4, width), np.int16)
-    mixture, depth = np.empty(width, f32), np.empty(width, f32)
+    counts, mixture = np.empty((4, width), np.uint8), np.empty(width, f32)
     for row in range(len(sites)):
         _for_query(sites, row, odds, f32(1), own)
         _for_query(sites, row, log_odds, np.int16(0), own_log)
@@ -172,26 +172,30 @@ def _genus_scores(
                 continue
             size = starts[genus + 1] - starts[genus]
             best, crowd, count = _log_odds(consensus, neighbours[row, slot], own_log), 0.0, 0
-            mixture[:], depth[:] = 1e-6, 1e-6
+            counts[:] = 0
             for place in range(0, size, -(-size // _MOST_MEMBERS)):
                 otu = members[starts[genus] + place]
                 best = max(best, _log_odds(consensus, otu, own_log))
                 crowd, count = crowd + crowding[otu], count + 1
-                for site in range(width):
-                    mixture[site] += _by_base(consensus[otu, site], own, site, f32(0))
-                    depth[site] += f32(consensus[otu, site] < MISSING)
+                for base in range(4):
+                    for site in range(width):
+                        counts[base, site] += consensus[otu, site] == np.uint8(base)
             scores[row, slot, 0] = best / width
-            scores[row, slot, 1] = _log_sum(mixture, depth) / width
+            scores[row, slot, 1] = _log_mixture(counts, own, mixture) / width
             scores[row, slot, 2] = crowd / count * coverage / width
     return scores
 
 
 @summing
-def _log_sum(mixture: Array, depth: Array) -> float:
-    """Σ log(mixture / depth), with one logarithm for many sites."""
-    total = 0.0
+def _log_mixture(counts: Array, odds: Array, mixture: Array) -> float:
+    """Σ log(the members' mean odds), with one logarithm for many sites. `mixture` is scratch."""
     for site in range(len(mixture)):
-        mixture[site] /= depth[site]
+        summed = depth = np.float32(1e-6)
+        for base in range(4):
+            summed += np.float32(counts[base, site]) * odds[base, site]
+            depth += np.float32(counts[base, site])
+        mixture[site] = summed / depth
+    total = 0.0
     for first in range(0, len(mixture), simd.WIDTH):
         product = 1.0
         for site in range(simd.WIDTH):
