@@ -140,7 +140,7 @@ def _identify(arguments: Arguments) -> None:
     print(*lines, sep="\n", file=sys.stderr if 1 in map(open_descriptor, files) else sys.stdout)
 
 
-def _identify_by_library(model: "Identifier", arguments: Arguments) -> "Summary":
+def _identify_by_library(model: Identifier, arguments: Arguments) -> Summary:
     from zslab.identify.answers import MIN_CONFIDENCE
     from zslab.identify.targets import Targets
     from zslab.identify.writing import write
@@ -155,7 +155,7 @@ def _identify_by_library(model: "Identifier", arguments: Arguments) -> "Summary"
     return write(model, queries, arguments.counts, targets, arguments.novel_share, least)
 
 
-def _identify_by_job(model: "Predictor", arguments: Arguments) -> dict[str, int]:
+def _identify_by_job(model: Predictor, arguments: Arguments) -> dict[str, int]:
     options = ("novel_share", "min_confidence", "groups", "counts", "taxa", "format", "report")
     if given := [name for name in options if getattr(arguments, name) is not None]:
         flags = ", ".join(f"--{name.replace('_', '-')}" for name in given)

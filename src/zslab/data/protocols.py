@@ -38,7 +38,7 @@ class Protocol(Settings):
     name: ClassVar[str]
     seed: NonNegativeInt = 0
 
-    def suited_to(self, dataset: Dataset) -> "Protocol":
+    def suited_to(self, dataset: Dataset) -> Protocol:
         return self
 
     def idle_query_share(self, dataset: Dataset) -> str | None:

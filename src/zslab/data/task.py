@@ -11,7 +11,7 @@ from zslab.runtime.errors import UserError
 
 
 class Splitter(Protocol):
-    def trial(self, dataset: Dataset) -> "Trial": ...
+    def trial(self, dataset: Dataset) -> Trial: ...
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Task:
         """Whether seen and unseen classes compete as candidates."""
         return bool(len(self.unseen) and np.isin(self.candidates, self.seen).any())
 
-    def inner(self) -> "Trial":
+    def inner(self) -> Trial:
         """A trial cut from the training rows alone: validation, and what a model tunes on."""
         return self.protocol.trial(self.train)
 

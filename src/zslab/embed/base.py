@@ -92,7 +92,7 @@ class Embedder(Settings):
         return self.trains or not is_ours(type(self).__module__)
 
     @abstractmethod
-    def parts(self, task: Task) -> list["ViewEmbedder"]:
+    def parts(self, task: Task) -> list[ViewEmbedder]:
         """The embedder of each view that is read. Raises `UserError` if the task lacks one."""
 
     def check(self, task: Task) -> None:
@@ -223,7 +223,7 @@ class ViewEmbedder(Embedder):
         """Arrays for `zslab.evaluate.diagnostics`."""
         return {}
 
-    def parts(self, task: Task) -> list["ViewEmbedder"]:
+    def parts(self, task: Task) -> list[ViewEmbedder]:
         for name in self.ready:
             if name in task.queries:
                 shared = {key: getattr(self, key) for key in ViewEmbedder.model_fields}

@@ -68,10 +68,10 @@ class Backbone(ViewEmbedder):
         if self.parts(task)[0] is self:
             _check_present(np.concatenate([task.train.views[self.view], task.queries[self.view]]))
 
-    def encoder(self, train: Dataset, context: Context) -> "ImageEncoder":
+    def encoder(self, train: Dataset, context: Context) -> ImageEncoder:
         return self.image_encoder(context)
 
-    def image_encoder(self, context: Context) -> "ImageEncoder":
+    def image_encoder(self, context: Context) -> ImageEncoder:
         """The network is pretrained, so it needs no training rows."""
         name = located(self.backbone)
         return ImageEncoder(name, self.revision, self.batch_size, context.device, context.cache)

@@ -48,7 +48,7 @@ class RunResult:
     _records: Sequence[Record]
 
     @cached_property
-    def runs(self) -> "pd.DataFrame":
+    def runs(self) -> pd.DataFrame:
         from zslab.experiment.tracking.frames import frame_of_records  # pandas is slow to import.
 
         return frame_of_records(self._records)

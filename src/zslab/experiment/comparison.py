@@ -51,7 +51,7 @@ class Comparison:
     notes: list[str]
 
     @classmethod
-    def of(cls, outcomes: Sequence[Outcome], workspace: Workspace) -> "Comparison":
+    def of(cls, outcomes: Sequence[Outcome], workspace: Workspace) -> Comparison:
         tested = [result for outcome in outcomes for result in outcome.tested]
         tasks: dict[str, dict[str, list[Result]]] = {}
         for result in tested:

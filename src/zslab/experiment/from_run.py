@@ -19,7 +19,7 @@ def settings_of_run(folder: Path) -> Hybrid:
     try:
         config = yaml.safe_load((folder / CONFIG).read_bytes())
         parts = {key: config[key] for key in ("model", "embedder")}
-    except (OSError, KeyError, TypeError, yaml.YAMLError):
+    except OSError, KeyError, TypeError, yaml.YAMLError:
         raise UserError(f"{folder} is not the folder of a run: it has no {CONFIG}.") from None
     model, embedder = (build(node, key) for key, node in parts.items())
     if isinstance(model, Hybrid):

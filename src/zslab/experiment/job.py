@@ -84,7 +84,7 @@ def run_job(jobs: Sequence[Job], workspace: Workspace, tracker: Tracker) -> Iter
     for part in chunks(len(jobs), _JOBS_IN_A_COMMIT):
         with tracker.together():
             runs = [start_job(each, workspace, tracker) for each in jobs[part]]
-        done = list(map(write, jobs[part], task.candidates[columns[part]], runs))
+        done = list(map(write, jobs[part], task.candidates[columns[part]], runs, strict=True))
         with tracker.together():
             for result in done:
                 send_job(result, workspace, tracker)

@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from threading import Thread
-from typing import TypeVar
 
 import psutil
 
@@ -22,14 +21,12 @@ from zslab.runtime.parallel import progress
 from zslab.runtime.processes import has_word, kill
 from zslab.runtime.secrets import redact
 
-T = TypeVar("T")
-
 
 class LauncherError(UserError):
     """A worker died, or could not be started."""
 
 
-def launch(
+def launch[T](
     plan: Plan, batches: Sequence[Sequence[Job]], work: Callable[[Sequence[Job]], T]
 ) -> list[T]:
     """Call `work` on each batch of jobs: here, or as one task of the command's launcher."""

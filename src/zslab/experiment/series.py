@@ -42,7 +42,7 @@ class Series:
     file: Path
 
     @classmethod
-    def of(cls, plan: Plan, workspace: Workspace, destination: object) -> "Series":
+    def of(cls, plan: Plan, workspace: Workspace, destination: object) -> Series:
         """The file is named by all that results depend on, and by the store that they go to."""
         jobs = []
         for job in sorted(plan.jobs, key=data_order):

@@ -111,6 +111,6 @@ def _read(path: Path, manifest: Mapping[str, Any]) -> tuple[Any, dict[str, Array
 def _manifest(path: Path) -> dict[str, Any]:
     try:
         manifest = json.loads((path / MANIFEST).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
     return manifest if isinstance(manifest, dict) and manifest.get("kind") == _KIND else {}

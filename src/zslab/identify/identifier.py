@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from zslab.identify.coding import OpenFrame
 from zslab.identify.novelty import NoveltyTally, even_sample
 from zslab.identify.queries import (
     BATCH_READS,
+    CountSource,
     Queries,
     query_files,
     read_batches,
@@ -36,9 +37,6 @@ from zslab.models.hybrid.evidence import Evidence
 from zslab.runtime.arrays import Array, Floats, Mask, chunks, texts
 from zslab.runtime.errors import UserError
 from zslab.runtime.parallel import thread_stream
-
-if TYPE_CHECKING:
-    from zslab.identify.taxa import CountSource
 
 Batch = tuple[Any, Array]  # ids, and reads or vectors
 
@@ -100,7 +98,7 @@ class Identifier:
     def survey(
         self,
         queries: Queries,
-        counts: "CountSource | None" = None,
+        counts: CountSource | None = None,
         novel_share: NovelShare = None,
         min_confidence: float = MIN_CONFIDENCE,
     ) -> Survey:
@@ -130,7 +128,7 @@ class Identifier:
         groups: str | PathLike[str] | None = None,
         min_confidence: float = MIN_CONFIDENCE,
         *,
-        counts: "CountSource | None" = None,
+        counts: CountSource | None = None,
         taxa: str | PathLike[str] | None = None,
         format: str | None = None,
         report: str | PathLike[str] | None = None,

@@ -1,14 +1,11 @@
 """The share of a file's queries that are of species the library lacks."""
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 import numpy as np
 
 from zslab.models.hybrid.calibrator import estimate_novel_share
 from zslab.runtime.arrays import Floats
-
-T = TypeVar("T")
 
 _LOG_ODDS = np.linspace(-12, 12, 97)
 _SAMPLE = 4000
@@ -34,12 +31,12 @@ class NoveltyTally:
         return estimate_novel_share(1 / (1 + np.exp(-_LOG_ODDS)), self._counts)
 
     def contradicts(self, assumed: float) -> bool:
-        return (
+        return bool(
             self._counts.sum() >= _LEAST_QUERIES and abs(self.share - assumed) > _PLAIN_DIFFERENCE
         )
 
 
-def even_sample(items: Iterable[T]) -> list[T]:
+def even_sample[T](items: Iterable[T]) -> list[T]:
     """A few thousand items at even steps through a stream of unknown length."""
     sample: list[T] = []
     step = 1

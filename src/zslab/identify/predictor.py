@@ -63,7 +63,7 @@ class Predictor:
     def identify(self, queries: Queries) -> list[Prediction]:
         """The id and the answer of each query, in order."""
         ids, views = read_views(queries, self.views)
-        return list(map(Prediction, ids, self._predicted(views)))
+        return list(map(Prediction, ids, self._predicted(views), strict=True))
 
     def identify_to(self, queries: Queries, output: str | PathLike[str]) -> dict[str, int]:
         """Write the answers as a table, and return how many there are."""

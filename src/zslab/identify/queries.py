@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zipfile import ZipFile, is_zipfile
 
 import numpy as np
@@ -19,9 +19,13 @@ from zslab.data.sources.images import list_images
 from zslab.runtime.arrays import Array, Floats, Indices, texts
 from zslab.runtime.errors import UserError, first_few
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 # A file or a list of files, features, or reads: bare, as (id, read) pairs, a mapping, a frame
 # or SeqRecords.
 Queries = str | PathLike[str] | Iterable[Any]
+type CountSource = str | PathLike[str] | DataFrame
 
 BATCH_READS = 2048
 _BATCH_BASES = 1 << 22

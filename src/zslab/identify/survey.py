@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from zslab.identify.answering import Answerer, NovelShare
 from zslab.identify.answers import Answer
 from zslab.identify.grouping import Grouping
-from zslab.identify.queries import Queries, named_reads, query_files, sequence_table
+from zslab.identify.queries import CountSource, Queries, named_reads, query_files, sequence_table
 from zslab.identify.repeats import RepeatedIds
 from zslab.runtime.errors import UserError, first_few
 from zslab.runtime.parallel import progress
@@ -17,7 +17,7 @@ from zslab.runtime.parallel import progress
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from zslab.identify.taxa import Abundances, CountSource, TaxaTable
+    from zslab.identify.taxa import Abundances, TaxaTable
 
 
 class Surveying:
@@ -31,7 +31,7 @@ class Surveying:
         self,
         model: Answerer,
         queries: Queries,
-        counts: "CountSource | None",
+        counts: CountSource | None,
         novel_share: NovelShare,
         min_confidence: float,
         grouping: Grouping | None = None,
@@ -60,7 +60,7 @@ class Surveying:
             lines.append(f"{repeats} Each has an answer of its own, in order.")
         return lines + (self._abundances.remarks() if self._abundances else [])
 
-    def survey(self) -> "Survey":
+    def survey(self) -> Survey:
         """Answer every query, and hold the answers."""
         rows = list(self)
         if self._counts is not None and self._abundances is None:  # of features or images
@@ -86,29 +86,29 @@ class Survey:
     """
 
     rows: list[Answer]
-    abundances: "Abundances | None"
+    abundances: Abundances | None
     remarks: list[str]
 
     UNJOINED = ("id", "only_in", "reads")
 
     @cached_property
-    def answers(self) -> "DataFrame":
+    def answers(self) -> DataFrame:
         import pandas as pd
 
         return pd.DataFrame(self.rows, columns=Answer._fields)
 
     @cached_property
-    def taxa(self) -> "DataFrame":
+    def taxa(self) -> DataFrame:
         return self.table.frame()
 
     @cached_property
-    def unjoined(self) -> "DataFrame":
+    def unjoined(self) -> DataFrame:
         import pandas as pd
 
         return pd.DataFrame(self._counted().unjoined(), columns=self.UNJOINED)
 
     @cached_property
-    def table(self) -> "TaxaTable":
+    def table(self) -> TaxaTable:
         """The taxa per sample as a sparse matrix."""
         from zslab.identify.taxa import TaxaTable
 
@@ -117,7 +117,7 @@ class Survey:
     def __repr__(self) -> str:
         return "\n".join([f"A survey of {len(self.rows):,} queries.", *self.remarks])
 
-    def _counted(self) -> "Abundances":
+    def _counted(self) -> Abundances:
         if self.abundances is None:
             raise UserError("This survey has no samples. Give `survey` a table of counts.")
         return self.abundances
@@ -129,8 +129,8 @@ def own_counts(model: Answerer, queries: Queries) -> Path | None:
 
 
 def _read_abundances(
-    counts: "CountSource", ids: Sequence[str], reads: Sequence[str] | None = None
-) -> "Abundances":
+    counts: CountSource, ids: Sequence[str], reads: Sequence[str] | None = None
+) -> Abundances:
     from zslab.identify.taxa import Abundances  # SciPy's sparse arrays are slow to import.
 
     return Abundances.read(counts, ids, reads)

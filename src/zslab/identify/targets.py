@@ -53,7 +53,7 @@ class Targets:
         groups: File | None,
         taxa: File | None,
         report: File | None,
-    ) -> "Targets":
+    ) -> Targets:
         others = (None if file is None else output_path(file) for file in (groups, taxa, report))
         return cls(output_path(answers), format, *others)
 

@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from os import PathLike
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from zslab.data.formats.counts import Counts, Joined, join, read_counts
 from zslab.identify.answers import LINEAGE, NOT_IN_QUERIES, Answer
+from zslab.identify.queries import CountSource
 from zslab.runtime.arrays import Array, chunks, texts
 from zslab.runtime.errors import UserError, first_few, shortened
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-CountSource: TypeAlias = "str | PathLike[str] | DataFrame"
 
 COLUMNS = (*LINEAGE, "verdict")
 
@@ -33,7 +31,7 @@ class Abundances:
     @classmethod
     def read(
         cls, source: CountSource, ids: Sequence[str], reads: Sequence[str] | None = None
-    ) -> "Abundances":
+    ) -> Abundances:
         counts = read_counts(source, ids, reads)
         if not len(counts.samples):
             raise UserError("The table of counts has no samples. Give it a column for each.")
@@ -84,20 +82,20 @@ class TaxaTable:
     matrix: csr_array  # (labels, samples)
 
     @classmethod
-    def of(cls, answers: Sequence[Answer], abundances: Abundances) -> "TaxaTable":
+    def of(cls, answers: Sequence[Answer], abundances: Abundances) -> TaxaTable:
         matched, extra = abundances.matched, abundances.joined.only_in_table
         of_asv = [*map(_label, answers)]
         of_asv += [(*[""] * len(LINEAGE), NOT_IN_QUERIES)] * len(extra.ids)
         return cls._of(of_asv, matched.samples, vstack([matched.matrix, extra.matrix], "csr"))
 
     @classmethod
-    def of_queries(cls, answers: Sequence[Answer]) -> "TaxaTable":
+    def of_queries(cls, answers: Sequence[Answer]) -> TaxaTable:
         """One sample, in which each query counts once."""
         ones = csr_array(np.ones((len(answers), 1), np.int64))
         return cls._of([*map(_label, answers)], texts(["all queries"]), ones)
 
     @classmethod
-    def _of(cls, of_asv: list[tuple[str, ...]], samples: Array, reads: csr_array) -> "TaxaTable":
+    def _of(cls, of_asv: list[tuple[str, ...]], samples: Array, reads: csr_array) -> TaxaTable:
         # Relatives come together, and a blank rank comes after the names beside it.
         labels = sorted(set(of_asv), key=lambda label: [(not name, name) for name in label])
         row_of = {label: row for row, label in enumerate(labels)}
@@ -112,7 +110,7 @@ class TaxaTable:
             counts = self.matrix[rows].toarray().tolist()
             yield from ([*a, *b] for a, b in zip(self.labels[rows], counts, strict=True))
 
-    def frame(self) -> "DataFrame":
+    def frame(self) -> DataFrame:
         import pandas as pd
 
         counts = pd.DataFrame(self.matrix.toarray(), columns=self.samples, copy=False)

@@ -4,22 +4,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from zslab.data.formats.archives import STANDARD_INPUT
 from zslab.identify.answering import Answerer, NovelShare
 from zslab.identify.answers import Answer
 from zslab.identify.exports import FORMATS
 from zslab.identify.grouping import Grouping
-from zslab.identify.queries import Queries, query_files
+from zslab.identify.queries import CountSource, Queries, query_files
 from zslab.identify.survey import Survey, Surveying, own_counts
 from zslab.identify.targets import Targets, is_workbook, open_recorded
 from zslab.runtime.errors import UserError
 from zslab.runtime.files import dump_table, open_output
 from zslab.runtime.workbook import Sheet, dump_workbook
-
-if TYPE_CHECKING:
-    from zslab.identify.taxa import CountSource
 
 
 @dataclass(frozen=True)
@@ -33,7 +29,7 @@ class Summary:
 def write(
     model: Answerer,
     queries: Queries,
-    counts: "CountSource | None",
+    counts: CountSource | None,
     targets: Targets,
     novel_share: NovelShare,
     min_confidence: float,
@@ -71,7 +67,7 @@ def write(
 def _check(
     model: Answerer,
     queries: Queries,
-    counts: "CountSource | None",
+    counts: CountSource | None,
     targets: Targets,
     needs_survey: bool,
 ) -> None:

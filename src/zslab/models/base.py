@@ -32,7 +32,7 @@ class Classifier(Storable, ABC):
         """`scores`, but any that is not among the `leaders` may be −∞, where that is cheaper."""
         return self.scores(queries)
 
-    def best(self, queries: Views, grid: Sequence["Model"] = ()) -> Indices:
+    def best(self, queries: Views, grid: Sequence[Model] = ()) -> Indices:
         """(models, queries): the column of the highest score, under each model of a grid.
 
         An empty grid means the fitted model. Only a model with `grid_settings` is given others.
@@ -61,13 +61,13 @@ class Tuning:
         Fits the chosen option to the task, where that can reuse what listing them computed.
     """
 
-    options: Sequence["Model"] = ()
+    options: Sequence[Model] = ()
     margin: float | Callable[[float], float] = 0.5
     reshape: Callable[[Trial], Trial] | None = None
     fit: Callable[[Any], Classifier] | None = None
 
     @classmethod
-    def grid(cls, model: "Model", **values: Sequence[object]) -> Self:
+    def grid(cls, model: Model, **values: Sequence[object]) -> Self:
         """Every combination of the values, usual one first, of those settings that are None."""
         free = {name: each for name, each in values.items() if getattr(model, name) is None}
         points = (dict(zip(free, point, strict=True)) for point in product(*free.values()))
@@ -77,7 +77,7 @@ class Tuning:
 class Validation(NamedTuple):
     """How one of a model's tuning options did on the inner trial."""
 
-    model: "Model"  # the option, with any setting that the trial settled
+    model: Model  # the option, with any setting that the trial settled
     score: float  # H or accuracy, in per cent
     penalty: float  # on the seen classes, at which it has that score
 
@@ -164,4 +164,6 @@ class Model(Settings):
             found = validation_score(lambda rows: fitted.scores(take(queries, rows)), trial)
             return Validation(option, *found)
 
-        return list(map(validated, options, self.fit_each(options, trial.task, context)))
+        return list(
+            map(validated, options, self.fit_each(options, trial.task, context), strict=True)
+        )

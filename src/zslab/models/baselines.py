@@ -52,7 +52,7 @@ class _NearestClassifier(Classifier):
 
 @dataclass(frozen=True)
 class TopHitClassifier(_NearestClassifier):
-    index: "ReadIndex"
+    index: ReadIndex
 
     def distances(self, reads: Array) -> Floats:
         """A species that is not among a read's neighbours is at a distance of 1."""

@@ -25,7 +25,7 @@ class Layout:
     corner: str  # the heading of the rows' labels
 
     @classmethod
-    def of(cls, rebuilt: Rebuilt) -> "Layout":
+    def of(cls, rebuilt: Rebuilt) -> Layout:
         """No column is wholly blank. A measure that all columns share is named in the corner."""
         table, texts = rebuilt.table, _texts(rebuilt)
         labels = {cell.row: cell.label for cell in rebuilt.cells}
@@ -59,7 +59,7 @@ class Layout:
     def rows(self) -> list[Sequence[str]]:
         return list(zip(self.labels, *(column.texts for column in self.columns), strict=True))
 
-    def split(self, most: int) -> list["Layout"]:
+    def split(self, most: int) -> list[Layout]:
         """Tables of at most `most` columns. Each keeps a dataset whole, or else a measure."""
         parts: list[list[Column]] = []
         for _, of_data in groupby(self.columns, lambda column: column.data):
@@ -74,7 +74,7 @@ class Layout:
                     parts.append(group)
         return [self._with(columns) for columns in parts]
 
-    def _with(self, columns: list[Column]) -> "Layout":
+    def _with(self, columns: list[Column]) -> Layout:
         """Only these columns, and the rows that have something in them."""
         rows = [i for i in range(len(self.labels)) if any(column.texts[i] for column in columns)]
         kept = [Column(c.data, c.measure, c.kind, [c.texts[i] for i in rows]) for c in columns]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from zslab.runtime.arrays import Array
 from zslab.runtime.parallel import progress, thread_map
 
 Tensor = Any  # an array of the backend's library
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -22,7 +20,7 @@ class Backend:
     precision: str
 
     @classmethod
-    def on(cls, device: Any, precision: str) -> "Backend":
+    def on(cls, device: Any, precision: str) -> Backend:
         """The string "cpu" means NumPy. Any other, or a `torch.device`, means torch."""
         return cls(np if device == "cpu" else import_module("torch"), device, precision)
 
@@ -41,7 +39,9 @@ class Backend:
     def to_numpy(self, tensor: Tensor) -> Array:
         return tensor if self.xp is np else tensor.cpu().numpy()
 
-    def map(self, work: Callable[[T], R], items: Sequence[T], label: str | None = None) -> list[R]:
+    def map[T, R](
+        self, work: Callable[[T], R], items: Sequence[T], label: str | None = None
+    ) -> list[R]:
         """torch spreads each operation itself."""
         if self.xp is np:
             return thread_map(work, items, label)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -17,8 +17,6 @@ from zslab.runtime.arrays import Array, texts
 from zslab.runtime.code import code_digest
 from zslab.runtime.digest import digest
 from zslab.runtime.files import atomic
-
-T = TypeVar("T")
 
 _TREE = "TREE"  # No array's name has capitals.
 
@@ -41,7 +39,7 @@ class Cache:
     max_bytes: int = 0
     fresh_from: int = 0
 
-    def fetch(self, kind: type[T], key: object, compute: Callable[[], T]) -> T:
+    def fetch[T](self, kind: type[T], key: object, compute: Callable[[], T]) -> T:
         """The value stored under the content of `key`, computed by one process if it is absent.
 
         `key` must hold all the data and settings that the value depends on. The module that
@@ -89,7 +87,9 @@ class Cache:
                     file.unlink(missing_ok=True)
                     excess -= status.st_size
 
-    def _revise(self, kind: type[T], key: object, code: Any, update: Callable[[T | None], T]) -> T:
+    def _revise[T](
+        self, kind: type[T], key: object, code: Any, update: Callable[[T | None], T]
+    ) -> T:
         """Replace the stored value, or None, by what `update` makes of it, under its lock."""
         if self.folder is None:
             return update(None)

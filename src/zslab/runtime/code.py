@@ -122,7 +122,7 @@ def _imports(source: bytes, package: str) -> tuple[str, ...]:
 
     try:
         return tuple(name for node in ast.walk(ast.parse(source)) for name in names(node))
-    except (SyntaxError, ImportError):  # The error is met, and reported, when the module is used.
+    except SyntaxError, ImportError:  # The error is met, and reported, when the module is used.
         return ()
 
 

@@ -119,7 +119,7 @@ class Folder:
         with self.open(name) as file:
             dump_table(file, Path(name), header, rows)
 
-    def subfolder(self, name: str) -> "Folder":
+    def subfolder(self, name: str) -> Folder:
         """A folder with a ledger of its own, which is cleared and copied along with this one."""
         self._note(name, _SUBFOLDER)
         return Folder(self.path / name)
@@ -178,7 +178,7 @@ class Folder:
             with atomic(self.path / self.ledger) as scratch:
                 scratch.write_text("".join(json.dumps(line) + "\n" for line in lines), "ascii")
 
-    def copy_to(self, target: "Folder") -> None:
+    def copy_to(self, target: Folder) -> None:
         """Copy what zslab wrote here, in the order in which it was written."""
         for name, contents in self._entries().items():
             if _SUBFOLDER in contents:

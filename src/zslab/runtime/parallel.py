@@ -7,26 +7,24 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from itertools import chain, islice
-from typing import TypeVar
 
 import numpy  # noqa: F401  (the controller sees only the libraries already loaded)
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # What limits Apple's Accelerate, and what launchers and schedulers set for any library.
 _LIMITS = ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS")
 _this_thread = threading.local()
 
 
-def progress(items: Iterable[T], label: str | None, total: int | None = None) -> Iterable[T]:
+def progress[T](items: Iterable[T], label: str | None, total: int | None = None) -> Iterable[T]:
     """Show a bar once the loop has run for a second, and only on a terminal."""
     return tqdm(items, label, total, leave=False, delay=1, disable=None if label else True)
 
 
-def thread_map(work: Callable[[T], R], items: Sequence[T], label: str | None = None) -> list[R]:
+def thread_map[T, R](
+    work: Callable[[T], R], items: Sequence[T], label: str | None = None
+) -> list[R]:
     """Map over `cores` threads, giving each one core.
 
     NumPy spreads only matrix products over the cores; this spreads the rest too.
@@ -38,7 +36,7 @@ def thread_map(work: Callable[[T], R], items: Sequence[T], label: str | None = N
         return list(progress(pool.map(work, items), label, len(items)))
 
 
-def thread_stream(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def thread_stream[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """As `thread_map`, for a stream. The threads work a few items ahead of the caller."""
     rest = iter(items)
     first, threads = list(islice(rest, 2)), cores()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from zslab.runtime.arrays import Floats
 from zslab.runtime.context import Context
 from zslab.runtime.errors import UserError
 from zslab.runtime.storage import Naming, stored_copy
-
-T = TypeVar("T")
 
 PROBE_ROWS = 16
 
@@ -36,7 +34,7 @@ class SavedContext:
         return Context(self.seed, trainer=self.trainer, threads=self.threads)
 
 
-def survives_saving(
+def survives_saving[T](
     value: T, probe: Callable[[T], Floats], expected: Floats, naming: Naming
 ) -> bool:
     """Whether a saved and loaded copy of the value gives the expected result."""

@@ -46,7 +46,7 @@ class CadaVae(TrainedBaseline):
     learning_rate: PositiveFloat = 0.0003
     epochs: PositiveInt = 10
 
-    def module(self, outline: TaskOutline) -> "LightningModule":
+    def module(self, outline: TaskOutline) -> LightningModule:
         from zslab.training.cada_vae_module import CadaVaeModule  # Lightning is slow to import.
 
         return CadaVaeModule(

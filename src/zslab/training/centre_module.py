@@ -155,7 +155,7 @@ class BestStep(Callback):
     After that many steps, it also stops a training that trails its `rival` by `margin` points.
     """
 
-    def __init__(self, patience: int, rival: "BestStep | None" = None, margin: float = 0) -> None:
+    def __init__(self, patience: int, rival: BestStep | None = None, margin: float = 0) -> None:
         self.patience, self._rival, self._margin = patience, rival, margin
         self.points: list[ValidationPoint] = []
 

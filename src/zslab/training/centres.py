@@ -187,11 +187,11 @@ class CentreModel(Model):
         with warnings.catch_warnings(action="ignore", category=SinkhornWarning):
             first = BestStep(self.patience)
             others = (BestStep(self.patience, first, _TUNING_MARGIN) for _ in options[1:])
-            return list(map(validated, options, [first, *others]))
+            return list(map(validated, options, [first, *others], strict=True))
 
     def _module_and_data(
         self, targets: Targets, trial: Trial | None, context: Context
-    ) -> tuple["CentreModule", "CentreData"]:
+    ) -> tuple[CentreModule, CentreData]:
         from zslab.models.centres.network import CentreNetwork
         from zslab.training.centre_module import CentreData, CentreModule
 
@@ -219,7 +219,7 @@ class CentreModel(Model):
         """The centres of the queries' clusters, of which there is one for each candidate."""
         kept = self._related(task, context) if self.filter else np.ones(len(queries), bool)
         found = self.clustering.membership(
-            queries[kept], min(len(task.candidates), kept.sum()), context
+            queries[kept], min(len(task.candidates), int(kept.sum())), context
         )
         membership = np.full(len(queries), -1)
         membership[kept] = np.unique(found, return_inverse=True)[1]  # A cluster may be empty.

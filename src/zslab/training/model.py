@@ -97,8 +97,9 @@ class LightningModel(Model):
     epochs: PositiveInt = 20
     batch_size: PositiveInt = 128
 
+    # The annotation is quoted so that `inspect.signature` works before Lightning is imported.
     @abstractmethod
-    def module(self, outline: TaskOutline) -> "LightningModule":
+    def module(self, outline: TaskOutline) -> "LightningModule":  # noqa: UP037
         """Build the untrained module."""
 
     def learnt(self) -> dict[str, float]:
@@ -144,7 +145,7 @@ class LightningModel(Model):
         vars(classifier)["_module"] = module.eval()  # It may hold more than its state_dict does.
         return classifier
 
-    def _built(self, outline: TaskOutline, seed: int) -> "LightningModule":
+    def _built(self, outline: TaskOutline, seed: int) -> LightningModule:
         from pytorch_lightning import LightningModule
 
         with seeded(seed):
@@ -187,7 +188,7 @@ class ModuleClassifier(Classifier):
         return self.model.learnt()
 
     @cached_property
-    def _module(self) -> "LightningModule":
+    def _module(self) -> LightningModule:
         import torch
 
         module = self.model._built(self.outline, self.seed)

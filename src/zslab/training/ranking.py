@@ -48,7 +48,7 @@ class RankingModel(TrainedBaseline):
     def learnt(self) -> dict[str, float]:
         return {"learning_rate": self._rate}
 
-    def module(self, outline: TaskOutline) -> "LightningModule":
+    def module(self, outline: TaskOutline) -> LightningModule:
         from zslab.training.ranking_module import RankingModule  # Lightning is slow to import.
 
         seen, candidates = self.unit_attributes(outline)

@@ -88,7 +88,7 @@ def read_text_grid(path: Path, is_query: Matcher) -> Grid:
             )
         if not name:
             raise UserError(f"{path}, line {line}: the row has no name. Name it, or delete it.")
-        for column in compress(places, map(ne, cells, zeros)):
+        for column in compress(places, map(ne, cells, zeros, strict=False)):
             if column in unread:
                 continue
             if (value := known.get(cell := cells[column])) is None:

@@ -69,7 +69,7 @@ class Joined:
 
 
 def read_counts(
-    source: "str | PathLike[str] | DataFrame",
+    source: str | PathLike[str] | DataFrame,
     ids: Iterable[str],
     reads: Iterable[str] | None = None,
 ) -> Counts:

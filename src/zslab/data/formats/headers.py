@@ -129,7 +129,7 @@ def parse_headers(headers: Sequence[str], path: Path, is_fasta: bool = True) -> 
                 ids[row], labels[row] = _id(text, field), name
     marker = _marker_field(headers)
     markers = [marker.of(header) if marker else "" for header in headers]
-    return list(map(Header, ids, labels, ranks, markers))
+    return list(map(Header, ids, labels, ranks, markers, strict=True))
 
 
 def _lineage_span(header: str) -> tuple[int, int]:

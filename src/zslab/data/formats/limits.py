@@ -45,6 +45,6 @@ def check_archive(path: Path, kind: str) -> None:
     try:
         with ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
-    except (BadZipFile, NotImplementedError, UnicodeError):
+    except BadZipFile, NotImplementedError, UnicodeError:
         raise UserError(f"{path} is not {kind}, or is cut short.") from None
     check_size(path, size, path.stat().st_size)

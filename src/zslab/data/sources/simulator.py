@@ -122,7 +122,7 @@ class Simulated(DescribedSource):
 
         family = np.arange(genus.max() + 1) // _GENERA_PER_FAMILY
         root = random.choice(_BASES, self.length, p=_COMPOSITION)
-        families = evolve(np.tile(root, (family.max() + 1, 1)), 0.10, 8)
+        families = evolve(np.tile(root, (int(family.max()) + 1, 1)), 0.10, 8)
         species = evolve(evolve(families[family], 0.05, 3)[genus], 0.06, 2)
         # Specimens share a few haplotypes of their species, so reads repeat.
         haplotype = np.minimum(random.geometric(0.25, len(labels)), 12)

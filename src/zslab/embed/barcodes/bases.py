@@ -34,7 +34,7 @@ class Reads:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def part(self, rows: slice) -> "Reads":
+    def part(self, rows: slice) -> Reads:
         starts = self.starts[rows.start : rows.stop + 1]
         return Reads(self.bases[starts[0] : starts[-1]], starts - starts[0])
 

@@ -41,7 +41,7 @@ class Hiding:
     def nothing(cls, references: int, queries: int) -> Self:
         return cls(np.zeros(references, bool), np.full((queries, 2), -1), np.full(queries, -1))
 
-    def of(self, rows: slice | Indices) -> "Hiding":
+    def of(self, rows: slice | Indices) -> Hiding:
         return Hiding(self.references, self.taxa[rows], self.own[rows])
 
 
@@ -86,11 +86,11 @@ class Neighbours:
         differences = self.distance * (self.overlap + 1) - _PRIOR_DIFFERENCES
         return differences / np.maximum(self.overlap, 1)
 
-    def take(self, rows: Indices | Mask) -> "Neighbours":
+    def take(self, rows: Indices | Mask) -> Neighbours:
         return Neighbours(*(getattr(self, field.name)[rows] for field in fields(self)))
 
     @staticmethod
-    def join(parts: Sequence["Neighbours"]) -> "Neighbours":
+    def join(parts: Sequence[Neighbours]) -> Neighbours:
         names = (field.name for field in fields(Neighbours))
         return Neighbours(*(np.concatenate([getattr(p, name) for p in parts]) for name in names))
 

@@ -34,7 +34,7 @@ class BarcodeNetwork(nn.Module):
             nn.Flatten(), nn.BatchNorm1d(flat), nn.Linear(flat, EMBEDDING), nn.Tanh()
         )
         self.head = nn.Linear(EMBEDDING, species)
-        self.third.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.third.to(memory_format=torch.channels_last)
 
     def forward(self, sites: Tensor) -> Tensor:
         """Codes (reads, sites) → embeddings: `dense(third(second(first(one_hot))))`, but faster.

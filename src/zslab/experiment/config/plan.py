@@ -103,7 +103,7 @@ class Search:
 
     settings: SearchConfig
     intervals: dict[str, Interval]
-    _make: "JobMaker"
+    _make: JobMaker
 
     def job(self, template: Job, number: int, values: dict[str, str]) -> Job:
         """The template, with these values for searched keys."""

@@ -29,7 +29,7 @@ def serve(port: int, uri: str | None = None) -> None:
         raise UserError(f"{uri} serves its own dashboard: open it in a browser.")
     try:
         socket.create_server((_HOST, port)).close()
-    except (OSError, OverflowError):
+    except OSError, OverflowError:
         raise UserError(f"Port {port} is not free. Choose another with --port.") from None
     print(f"Starting MLflow's dashboard on {uri}. That takes a few seconds.", flush=True)
     with explaining(uri):
@@ -70,7 +70,7 @@ def _answers(port: int) -> bool:
     try:
         connection.request("GET", "/health")
         return connection.getresponse().status == 200
-    except (OSError, HTTPException):
+    except OSError, HTTPException:
         return False
     finally:
         connection.close()

@@ -123,7 +123,7 @@ def explaining(uri: str) -> Iterator[None]:
 
 
 @cache
-def client_for(uri: str) -> "MlflowClient":
+def client_for(uri: str) -> MlflowClient:
     load_mlflow()
     from mlflow import MlflowClient
 

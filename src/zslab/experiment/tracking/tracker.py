@@ -10,7 +10,7 @@ from functools import wraps
 from pathlib import Path
 from threading import Thread
 from time import sleep
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 from filelock import FileLock, Timeout
 
@@ -31,9 +31,6 @@ from zslab.runtime.digest import digest
 from zslab.runtime.files import remove_abandoned
 from zslab.runtime.locations import OUTPUTS
 from zslab.runtime.secrets import redact
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 PARENT = "sweep"  # the label of a sweep's own run
 LONGEST_TAG = 8000  # characters. This limit and those below are MLflow's.
@@ -61,16 +58,16 @@ class Record:
     datasets: Mapping[str, str] = field(default_factory=dict)  # the name of each, by its hash
 
 
-def _unless_away(
-    method: Callable[Concatenate["Tracker", P], R],
-) -> Callable[Concatenate["Tracker", P], R | None]:
+def _unless_away[**P, R](
+    method: Callable[Concatenate[Tracker, P], R],
+) -> Callable[Concatenate[Tracker, P], R | None]:
     """Skip the call during an outage. If it fails, an outage begins, and the user is told.
 
     What the call writes is committed as it ends, unless it is within `Tracker.together`.
     """
 
     @wraps(method)
-    def call(tracker: "Tracker", /, *args: P.args, **kwargs: P.kwargs) -> R | None:
+    def call(tracker: Tracker, /, *args: P.args, **kwargs: P.kwargs) -> R | None:
         if tracker.outage():
             return None
         try:

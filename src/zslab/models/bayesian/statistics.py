@@ -95,7 +95,8 @@ def summarise(
 
     # W is the mean of the unbiased covariances, over the species with two specimens or more.
     lanes = [batches[first::_LANES] for first in range(min(_LANES, len(batches)))]
-    within = np.sum(thread_map(summed_covariances, lanes), axis=0) / max((counts > 1).sum(), 1)
+    repeated = int((counts > 1).sum())
+    within = np.sum(thread_map(summed_covariances, lanes), axis=0) / max(repeated, 1)
     whitener, log_det_w, shrinkage = _whitening(within, shrinkage, means)
 
     def of_species(batch: Indices) -> list[_Eigenpairs]:

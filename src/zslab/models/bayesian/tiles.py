@@ -48,7 +48,7 @@ class Tile:
     log_normaliser: Tensor  # (…, priors, 1) log Z
     exponent: Tensor  # (…, priors, 1) −(v̄ + d) / 2
 
-    def take(self, columns: Indices) -> "Tile":
+    def take(self, columns: Indices) -> Tile:
         """Select columns, which may repeat. The tile must be NumPy's, with its columns sorted."""
         at = np.searchsorted(self.columns, columns)
         by_column = {field.name for field in fields(self)} - {"rank", "polynomial"}

@@ -116,5 +116,6 @@ def _mixture_temperature(problem: Problem) -> float:
 
 def _shortfall(sizes: Floats, unseen: Mask) -> Floats:
     """The log of how much smaller each class is than the mean of its kind, seen or unseen."""
-    typical = np.where(unseen, sizes[unseen].mean(), sizes[~unseen].sum() / max((~unseen).sum(), 1))
+    seen = sizes[~unseen]
+    typical = np.where(unseen, sizes[unseen].mean(), seen.sum() / max(len(seen), 1))
     return np.log((typical + 0.1) / (sizes + 0.1))

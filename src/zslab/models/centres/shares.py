@@ -59,7 +59,7 @@ class SeenOdds:
     """
 
     log_scale: Floats  # (queries,) by which each one's odds were divided, to make their sum 1
-    kept: "csr_array"  # (queries, centres)
+    kept: csr_array  # (queries, centres)
     rest: Floats  # (queries,) the sum of the others
     spread: Floats  # (centres,) their share of those
 

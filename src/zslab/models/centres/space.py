@@ -87,7 +87,7 @@ class Problem:
     @classmethod
     def of(
         cls, task: Task, whiten: float | None, centred: bool = False, cache: Cache | None = None
-    ) -> "Problem":
+    ) -> Problem:
         """`centred` measures features and attributes from the seen classes' mean.
 
         Unless they are whitened, it also damps the features' widest within-class directions.

@@ -31,7 +31,7 @@ class Targets:
         clusters: Floats,
         of_images: bool,
         in_span: bool,
-    ) -> "Targets":
+    ) -> Targets:
         """`in_span` works in the span of the centres, where a linear last layer's optimum lies."""
         spanning = np.concatenate([problem.centres, clusters])
         is_narrower = in_span and len(spanning) < spanning.shape[1]

@@ -40,7 +40,7 @@ class Episodes:
     weight: Floats  # by its damage, and so that each OTU counts alike
     lone: float  # the share of specimens that are alone in their OTU, and so never asked as known
 
-    def take(self, rows: Mask) -> "Episodes":
+    def take(self, rows: Mask) -> Episodes:
         own = {name: getattr(self, name)[rows] for name in ("kind", "otu", "is_whole", "weight")}
         return replace(self, evidence=self.evidence.take(rows), **own)
 

@@ -32,12 +32,12 @@ class Evidence:
     sites: Indices  # (queries, sites) the query on the window
     frameshift: Mask  # (queries,) indels shift a long stretch of it by other than whole codons
 
-    def take(self, rows: Indices | Mask) -> "Evidence":
+    def take(self, rows: Indices | Mask) -> Evidence:
         arrays = {field.name: getattr(self, field.name)[rows] for field in fields(self)[1:]}
         return replace(self, neighbours=self.neighbours.take(rows), **arrays)
 
     @staticmethod
-    def join(parts: Sequence["Evidence"]) -> "Evidence":
+    def join(parts: Sequence[Evidence]) -> Evidence:
         names = (field.name for field in fields(Evidence)[1:])
         arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in names)
         return Evidence(Neighbours.join([part.neighbours for part in parts]), *arrays)
@@ -52,7 +52,7 @@ class Candidates:
     slot: Indices  # (queries, lanes) the slot of each neighbour, or `slots` if it has none
 
     @classmethod
-    def of(cls, otu: Indices, taxon_of_otu: Indices, slots: int) -> "Candidates":
+    def of(cls, otu: Indices, taxon_of_otu: Indices, slots: int) -> Candidates:
         return cls(*_number_taxa(np.where(otu >= 0, taxon_of_otu[otu], -1).astype(np.int32), slots))
 
     def total(self, values: Array, lanes: Indices | None = None) -> Array:
