@@ -54,7 +54,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("zslab: stopped.", file=sys.stderr)
         return 130
     finally:
-        gc.freeze()  # spares a last collection at exit
+        # Freezing spares a last collection at exit, without which torch's Triton reports leaks.
+        if "triton" not in sys.modules:
+            gc.freeze()
     return 0
 
 

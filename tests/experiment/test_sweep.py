@@ -7,7 +7,16 @@ import pytest
 import torch
 import yaml
 
-from tests.support import SMALL_DATA, mlflow_runs, read_json, read_tsv, write, write_library
+from tests.support import (
+    SMALL_DATA,
+    finish,
+    mlflow_runs,
+    read_json,
+    read_tsv,
+    spawn,
+    write,
+    write_library,
+)
 from zslab import __version__
 from zslab.embed import base
 from zslab.experiment.tracking.store import client_for, store_uri
@@ -254,3 +263,7 @@ def test_a_user_s_torch_model_scores_without_gradients(zslab):
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
 def test_asking_for_an_absent_gpu_is_explained(zslab):
     assert "trainer.accelerator=cpu" in zslab.fails("run", *SMALL_DATA, "trainer.accelerator=gpu")
+
+
+def test_a_process_that_trains_leaves_nothing_on_standard_error(zslab):
+    assert "test: unseen" in finish(spawn("run", *SMALL_DATA, "model=vcl", "model.steps=2"))
