@@ -1,6 +1,7 @@
 """Time and memory up to ten times the usual size, on simulated data, as whole processes."""
 
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -90,7 +91,7 @@ def curves():
 
 
 def others():
-    """CPU seconds and peak GB of the other models, at the largest factor"""
+    """CPU seconds and peak GB of the other models, at the largest factor; ZSLAB_ONLY picks some"""
     write_inputs(FACTORS[-1])
     for data, overrides in (
         (BARCODES, "model=top_hit"),
@@ -104,7 +105,8 @@ def others():
         (FEATURES, "protocol=generalized model=transport"),
         (FEATURES, "protocol=generalized model=wdvsc"),
     ):
-        row(overrides, *cpu_cost(*ZSLAB, *data.split(), *overrides.split()))
+        if re.search(os.environ.get("ZSLAB_ONLY", ""), overrides):
+            row(overrides, *cpu_cost(*ZSLAB, *data.split(), *overrides.split()))
 
 
 def draw(measured):
