@@ -78,7 +78,7 @@ def curves():
         "vsearch": (peers.vsearch_command, "sample.fasta", PEER_QUERIES),
     }
     measured = {name: [] for name in commands | searches}
-    cost(*ZSLAB, "run", "model=ridge")  # makes the store
+    cost(*ZSLAB, "run", "model=hybrid")  # makes the store, and compiles
     for factor in FACTORS:
         write_inputs(factor)
         for name, values in measured.items():
