@@ -53,9 +53,11 @@ def test_bzsl_gives_the_cpu_s_densities(simulated, precision, local_prior):
     assert np.array_equal(gpu.predict(X[1::2]), cpu.predict(X[1::2]))
 
 
-@pytest.mark.parametrize("case", ["model=bzsl", "debug=profiler", "sweep=paper_grid"])
+@pytest.mark.parametrize(
+    "case", ["model=bzsl", "debug=profiler", "sweep=paper_grid hydra.sweep.dir=job"]
+)
 def test_a_job_of_bzsl_gives_the_cpu_s_results(zslab, case):
-    assert on_gpu(zslab, case) == pytest.approx(zslab.job(case), abs=0.1)
+    assert on_gpu(zslab, *case.split()) == pytest.approx(zslab.job(*case.split()), abs=0.1)
 
 
 @pytest.mark.parametrize("case", TRAINED, ids=lambda case: case.replace(str(ROOT), ""))
