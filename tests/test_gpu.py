@@ -69,6 +69,11 @@ def test_training_repeats_and_comes_near_the_cpu_s(zslab, case, monkeypatch):
     assert accuracies(gpu) == pytest.approx(accuracies(zslab.job(*case.split())), abs=8)
 
 
+@pytest.mark.parametrize("case", ["model=wdvsc model.steps=50", "embedder=cnn"])
+def test_every_metric_of_a_trained_model_is_near_the_cpu_s(zslab, case):
+    assert on_gpu(zslab, *case.split()) == pytest.approx(zslab.job(*case.split()), abs=5)
+
+
 def test_a_backbone_gives_the_cpu_s_results(zslab, backbone):  # noqa: F811
     class_folders()
     data = ["dataset=images", "dataset.path=photos", f"embedder.backbone={backbone}"]
