@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -58,6 +59,16 @@ def job(*overrides, multirun=False):
         folder = run([*overrides, "save_model=false", *["-m"] * multirun]).folder
     files = (folder / name for name in ("metrics.json", "details.json"))
     return {k: v for f in files if f.exists() for k, v in json.loads(f.read_text()).items()}
+
+
+def model_seconds(run):
+    """What a `job` took to embed, fit and predict."""
+    return sum(run[f"seconds/{step}"] for step in ("embed", "fit", "predict"))
+
+
+def is_picked(name):
+    """Whether the pattern in ZSLAB_ONLY, if there is one, is found in the name."""
+    return bool(re.search(os.environ.get("ZSLAB_ONLY", ""), name))
 
 
 def barcodes(path=INSECTS):

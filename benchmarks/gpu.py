@@ -5,7 +5,7 @@ from functools import partial
 import torch
 
 from benchmarks.bzsl import GRID, TABLE_3, WORST, gaussian
-from benchmarks.common import INSECTS, job, row, timed
+from benchmarks.common import INSECTS, job, model_seconds, row, timed
 from benchmarks.vsc import cub
 from zslab import BZSL
 
@@ -42,8 +42,7 @@ def training():
         cells = []
         for device in DEVICES:
             found = run(*UNCACHED, f"trainer.accelerator={device}")
-            seconds = sum(found[f"seconds/{step}"] for step in ("embed", "fit", "predict"))
-            cells += [seconds, found.get("test/harmonic", found["test/unseen"])]
+            cells += [model_seconds(found), found.get("test/harmonic", found["test/unseen"])]
         row(name, *cells)
 
 

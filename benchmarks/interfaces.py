@@ -1,7 +1,5 @@
 """Every feature through each interface, on a small and a large input that nothing was tuned on."""
 
-import os
-import re
 import shutil
 import sys
 from collections import defaultdict
@@ -13,7 +11,7 @@ import pandas as pd
 
 from benchmarks import peers
 from benchmarks.baselines import MODELS
-from benchmarks.common import DATA, process, row, timed, zslab
+from benchmarks.common import DATA, is_picked, process, row, timed, zslab
 from tests.support import write_library
 from zslab.experiment.config.plan import plan
 from zslab.models.tuning import fit_model
@@ -76,7 +74,7 @@ def models():
     in_python(["model=wdvsc", *SIZES["small"]])  # imports
     fresh("run", *SIZES["small"])  # makes the store
     for feature in FEATURES:
-        if not re.search(os.environ.get("ZSLAB_ONLY", ""), feature):
+        if not is_picked(feature):
             continue
         times = []
         for size in SIZES.values():

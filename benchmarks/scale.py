@@ -1,13 +1,12 @@
 """Time and memory up to ten times the usual size, on simulated data, as whole processes."""
 
 import os
-import re
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.common import cost, row
+from benchmarks.common import cost, is_picked, row
 from tests.support import ZSLAB, write_library
 from zslab.data.sources.simulator import Simulated
 from zslab.runtime.cache import Cache
@@ -105,7 +104,7 @@ def others():
         (FEATURES, "protocol=generalized model=transport"),
         (FEATURES, "protocol=generalized model=wdvsc"),
     ):
-        if re.search(os.environ.get("ZSLAB_ONLY", ""), overrides):
+        if is_picked(overrides):
             row(overrides, *cpu_cost(*ZSLAB, *data.split(), *overrides.split()))
 
 

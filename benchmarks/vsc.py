@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from benchmarks import released_vsc
-from benchmarks.common import DATA, SEEDS, job, row, spread, timed
+from benchmarks.common import DATA, SEEDS, job, model_seconds, row, spread, timed
 from zslab.data.dataset import Classes, Dataset, Holdout
 from zslab.data.protocols import Conventional
 from zslab.data.sources.features import FeatureFile
@@ -250,7 +250,7 @@ def speed():
             _, step = released_vsc.train(task, model, clusters, SAMPLED_STEPS)
             theirs = step * released_vsc.STEPS + clustering * (model != "vcl")
         run = cub("vgg", f"model={model}", "cache.dir=null")
-        ours = sum(run[f"seconds/{step}"] for step in ("embed", "fit", "predict"))
+        ours = model_seconds(run)
         row(model, "released", theirs, "s", "ours", ours, "s", f"{theirs / ours:.0f}×")
 
 
